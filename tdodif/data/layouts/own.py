@@ -1,0 +1,121 @@
+"""Users' own data: a folder of images and videos, a CSV table, and the rendered street."""
+
+import csv
+from pathlib import Path
+
+from tdodif.config.datasets import Dataset
+from tdodif.data.layouts.walk import (
+    IMAGE_ENDINGS,
+    LABEL_ENDINGS,
+    VIDEO_ENDINGS,
+    Listing,
+    attach,
+    find_files,
+    split_ending,
+)
+from tdodif.data.manifest import Frame, slug
+from tdodif.errors import UserError
+from tdodif.files import digest, stamp
+
+MADE_FOLDER = "rendered"
+_CSV_FILES = ("image", "label", "depth", "right", "camera")
+_CSV_COLUMNS = (*_CSV_FILES, "sequence", "split")
+
+
+def folder(dataset: Dataset, role: str) -> Listing:
+    """Each sub-folder and each video is a sequence."""
+    root = str(dataset.images)
+    if Path(root).is_file() and split_ending(root)[1] in VIDEO_ENDINGS:
+        root, paths = str(Path(root).parent), [Path(root).name]
+    else:
+        companions = (dataset.labels, dataset.right, dataset.depth.folder)
+        paths = find_files(root, IMAGE_ENDINGS | VIDEO_ENDINGS, skip=companions)
+    listing = Listing()
+    for path in paths:
+        name, ending = split_ending(path)
+        if ending in VIDEO_ENDINGS:
+            _add_video(listing, root, path, dataset.frame_rate)
+        elif f"{root}/{path}" != dataset.bonnet_mask:
+            listing.frames.append(Frame(name, f"{root}/{path}", sequence=path.rpartition("/")[0]))
+    if dataset.labels:
+        attach(listing, "label", dataset.labels, LABEL_ENDINGS)
+    if dataset.right:
+        attach(listing, "right", dataset.right, IMAGE_ENDINGS)
+    return listing
+
+
+def _add_video(listing: Listing, root: str, path: str, rate: float) -> None:
+    from tdodif.data.video import sample_count  # only videos need FFmpeg loaded
+
+    video = f"{root}/{path}"
+    try:
+        count = sample_count(video, rate)
+    except UserError as error:
+        listing.problems += error.problems
+        return
+    origin = f"video-{slug(video, str(rate))}"
+    listing.origins[origin] = {"video": video, "rate": rate, "fingerprint": stamp(video)}
+    for index in range(count):
+        name = f"{split_ending(path)[0]}/{index:06d}"
+        image = f"{MADE_FOLDER}/{origin}/{index:06d}.png"
+        listing.frames.append(Frame(name, image, sequence=path, origin=origin))
+
+
+def street(dataset: Dataset, role: str) -> Listing:
+    settings = dataset.street.model_dump()
+    origin = f"street-{digest(settings)[:8]}"
+    made = f"{MADE_FOLDER}/{origin}"
+    frames = [
+        Frame(
+            name,
+            f"{made}/images/{name}.png",
+            label=f"{made}/labels/{name}.png",
+            depth=f"{made}/depth/{name}.npy",
+            camera=f"{made}/camera.json",
+            origin=origin,
+        )
+        for name in (f"{index:06d}" for index in range(dataset.street.frames))
+    ]
+    return Listing(frames, origins={origin: {"street": settings}})
+
+
+def table(dataset: Dataset, role: str) -> Listing:
+    """A row per image. Paths are relative to the table's own folder."""
+    manifest = Path(str(dataset.manifest))
+    listing = Listing()
+    for row in _rows(manifest):
+        paths = {key: row[key].replace("\\", "/") for key in _CSV_FILES if row.get(key)}
+        if "image" not in paths:
+            listing.problems.append(f"{manifest}: the row {row} has no image. Fill or remove it.")
+            continue
+        # Outputs mirror this name, so it must not lead out of their folder.
+        parts = [part for part in Path(paths["image"]).parts if part not in ("/", "..", "~")]
+        files = {key: str(manifest.parent / Path(path).expanduser()) for key, path in paths.items()}
+        name = split_ending("/".join(parts))[0]
+        sequence = row.get("sequence") or "/".join(parts[:-1])
+        listing.frames.append(Frame(name, sequence=sequence, split=row.get("split", ""), **files))
+    return listing
+
+
+def _rows(manifest: Path) -> list[dict[str, str]]:
+    try:
+        lines = manifest.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+    except (OSError, UnicodeError) as error:
+        raise UserError(
+            f"{manifest.resolve()}: cannot be read ({error}). It must be a CSV file in UTF-8."
+        ) from None
+    # Spreadsheets separate by comma, semicolon or tab, and may put a title above the header.
+    for start, line in enumerate(lines):
+        for delimiter in ",;\t":
+            header = [c.strip().lower() for c in next(csv.reader([line], delimiter=delimiter), [])]
+            if "image" not in header:
+                continue
+            if odd := [c for c in header if c and (c not in _CSV_COLUMNS or header.count(c) > 1)]:
+                raise UserError(
+                    f"{manifest}: the column `{odd[0]}` is unknown or repeated. "
+                    f"The columns are {', '.join(_CSV_COLUMNS)}."
+                )
+            body = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
+            rows = ([cell.strip() for cell in row] for row in body)
+            return [dict(zip(header, row, strict=False)) for row in rows if any(row)]
+    raise UserError(f"{manifest}: has no header with an `image` column. Add one.")

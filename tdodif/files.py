@@ -1,0 +1,72 @@
+"""Writing files so that a crash leaves either the whole file or none, and telling files apart."""
+
+import csv
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_NEEDS_APOSTROPHE = tuple("=+-@\t\r'")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden name for a file or folder, and rename it to `path` once it is complete."""
+    partial = path.with_name(f".partial.{path.name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _remove(partial)
+    try:
+        yield partial
+        if partial.is_file():
+            with partial.open("rb+") as written:
+                os.fsync(written)  # network file systems report a full disk only here
+        partial.replace(path)
+    finally:
+        _remove(partial)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a CSV file whose text a spreadsheet shows and never runs. None is an empty cell."""
+    with (
+        atomic(path) as partial,
+        partial.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
+    ):
+        table = csv.writer(file)
+        for row in (columns, *rows):
+            table.writerow(
+                f"'{cell}" if isinstance(cell, str) and cell.startswith(_NEEDS_APOSTROPHE) else cell
+                for cell in row
+            )
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    """The rows that `write_table` wrote, by column name."""
+    with path.open(newline="", encoding="utf-8", errors="surrogateescape") as file:
+        return [
+            {column: cell.removeprefix("'") for column, cell in row.items()}
+            for row in csv.DictReader(file)
+        ]
+
+
+def digest(value: object) -> str:
+    """A short hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def stamp(path: str | Path | None) -> str:
+    """Size and modification time, which an edit changes and a move does not. '' if absent."""
+    if not path or not os.path.exists(path):  # noqa: PTH110 (Path is slow by the ten thousand)
+        return ""
+    status = os.stat(path)  # noqa: PTH116
+    return f"{status.st_size}@{status.st_mtime_ns}"

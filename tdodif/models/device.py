@@ -1,0 +1,20 @@
+"""Where, and in what precision, networks run."""
+
+import torch
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def half_type(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this device computes natively, if any: emulation is slower than none."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    half = half_type(device)
+    return torch.autocast(device.type, dtype=half, enabled=half is not None)

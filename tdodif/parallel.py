@@ -1,0 +1,36 @@
+"""Frame-by-frame work on several threads, in order and in constant memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """One pool for all of a job's maps, so that chaining them adds no threads."""
+
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count)
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Like `map`, but a few items ahead. `Executor.map` would hold every result at once."""
+        if self.count == 1:
+            yield from map(function, items)
+            return
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item))
+            if len(pending) > self.count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def progress(items: Iterable[Item], total: int | None, title: str, done: int = 0) -> Iterable[Item]:
+    return tqdm(items, total=total, desc=title, initial=done, mininterval=2, dynamic_ncols=True)
