@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 TOLERANCE = 1.5  # pixels
+RELATIVE_TOLERANCE = 0.1  # of the motion: what moves far also changes size and shape
 
 
 def destinations(vectors: np.ndarray) -> np.ndarray:
@@ -30,5 +31,6 @@ def warp(image: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def round_trip_confidence(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     """(h, w) float32 in 0..1 from two opposite flows (h, w, 2); 0.5 at the tolerated miss."""
-    miss = np.square(forward + warp(backward, forward)).sum(axis=2)
-    return np.exp2(-miss / TOLERANCE**2) * lands_inside(forward)
+    miss = np.hypot(*cv2.split(forward + warp(backward, forward)))
+    tolerated = TOLERANCE + RELATIVE_TOLERANCE * np.hypot(*cv2.split(forward))
+    return tolerated / (tolerated + miss) * lands_inside(forward)
