@@ -1,4 +1,9 @@
-"""The one exception that is shown to users without a traceback."""
+"""Failures that users can mend, which are shown without a traceback."""
+
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class UserError(Exception):
@@ -18,3 +23,24 @@ class UserError(Exception):
         if len(self.problems) > self.SHOWN:
             lines.append(f"  ... and {len(self.problems) - self.SHOWN} more")
         return "\n".join(lines)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """End the program with one message if the failure is not a fault of ours."""
+    try:
+        yield
+    except UserError as error:
+        sys.exit(f"\ntdodif: error: {error}")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
+            raise
+        sys.exit(f"\ntdodif: error: {error}. Free space or allow access, and run it again.")
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # torch's, without importing it
+            raise
+        sys.exit(
+            "\ntdodif: error: the GPU ran out of memory. Lower train.batch_size, "
+            "pretrain.batch_size or augment.crop for training, model.long_side (or --tile) for "
+            "prediction, or flow.max_side for flow."
+        )

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import math
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,17 +38,20 @@ def _remove(path: Path) -> None:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a CSV file whose text a spreadsheet shows and never runs. None is an empty cell."""
+    """Write a CSV file whose text a spreadsheet shows and never runs. None and NaN are empty."""
     with (
         atomic(path) as partial,
         partial.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
     ):
         table = csv.writer(file)
         for row in (columns, *rows):
-            table.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.startswith(_NEEDS_APOSTROPHE) else cell
-                for cell in row
-            )
+            table.writerow(map(_cell, row))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str) and value.startswith(_NEEDS_APOSTROPHE):
+        return f"'{value}"
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def read_table(path: Path) -> list[dict[str, str]]:
@@ -66,7 +70,8 @@ def digest(value: object) -> str:
 
 def stamp(path: str | Path | None) -> str:
     """Size and modification time, which an edit changes and a move does not. '' if absent."""
-    if not path or not os.path.exists(path):  # noqa: PTH110 (Path is slow by the ten thousand)
+    try:
+        status = os.stat(path or "")  # noqa: PTH116 (Path is slow by the ten thousand)
+    except OSError:
         return ""
-    status = os.stat(path)  # noqa: PTH116
     return f"{status.st_size}@{status.st_mtime_ns}"

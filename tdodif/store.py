@@ -1,10 +1,11 @@
 """The HDF5 stores: one file per shard, one group per frame. docs/outputs.md gives the formats."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import h5py
 import hdf5plugin
@@ -14,6 +15,7 @@ from tdodif.data.manifest import Frame
 from tdodif.errors import UserError
 from tdodif.files import atomic
 from tdodif.flow import Flow
+from tdodif.parallel import Workers, progress
 
 Record = TypeVar("Record")
 Arrays = Mapping[str, np.ndarray]
@@ -31,30 +33,21 @@ class Store(Generic[Record]):
     encode: Callable[[Record], Arrays]
     decode: Callable[[Arrays], Record]
 
-    def write(self, path: Path, records: Iterable[tuple[Frame, Record]]) -> None:
-        with atomic(path) as partial, h5py.File(partial, "w", locking=False) as file:
-            file.attrs.update(format=self.kind, version=FORMAT_VERSION)
-            for frame, record in records:
-                group = file.create_group(_key(frame))
-                for name, array in self.encode(record).items():
-                    packing = {"chunks": array.shape, "shuffle": True, **hdf5plugin.Zstd(1)}
-                    group.create_dataset(name, data=array, **(packing if array.ndim > 1 else {}))
+    def write(
+        self, path: Path, frames: Sequence[Frame], records: Iterable[Record], workers: Workers
+    ) -> None:
+        """Store one record for each frame, taking them as they come."""
+        encoded = progress(workers.map(self.encode, records), len(frames), self.kind)
+        with _create(path, self.kind) as file:
+            for frame, arrays in zip(frames, encoded, strict=True):
+                _put(file.create_group(_key(frame.name)), arrays)
 
     def find(self, folder: Path, frame: Frame) -> Record | None:
         """The frame's record, if its shard has one."""
-        path = folder / f"{frame.shard}.h5"
-        try:
-            with h5py.File(path, "r", locking=False) as file:
-                if file.attrs.get("format") != self.kind:
-                    raise OSError(f"it holds no {self.kind}")
-                check_version(path, file.attrs["version"])
-                group = file.get(_key(frame))
-                if group is None:
-                    return None
-                arrays = {name: dataset[()] for name, dataset in group.items()}
-        except OSError as error:
-            raise UserError(f"{path}: cannot be read ({error}). Delete it and rerun.") from None
-        return self.decode(arrays)
+        with _open(folder / f"{frame.shard}.h5", self.kind) as file:
+            group = file.get(_key(frame.name))
+            arrays = None if group is None else _get(group)
+        return None if arrays is None else self.decode(arrays)
 
     def read(self, folder: Path, frame: Frame) -> Record:
         record = self.find(folder, frame)
@@ -71,8 +64,50 @@ def check_version(path: Path, version: int) -> None:
         )
 
 
-def _key(frame: Frame) -> str:
-    return quote(frame.name, safe="", errors="surrogateescape")
+def write_counts(path: Path, kind: str, arrays: Arrays) -> None:
+    """A store of named arrays that belong to no single frame."""
+    with _create(path, kind) as file:
+        _put(file, arrays)
+
+
+def read_counts(path: Path, kind: str) -> Arrays:
+    with _open(path, kind) as file:
+        return _get(file)
+
+
+@contextmanager
+def _create(path: Path, kind: str) -> Iterator[h5py.File]:
+    # Through a Python file, so that a full disk is an ordinary OSError.
+    with atomic(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+        file.attrs.update(format=kind, version=FORMAT_VERSION)
+        yield file
+
+
+@contextmanager
+def _open(path: Path, kind: str) -> Iterator[h5py.File]:
+    try:
+        # Stores never change once they have their name, and network file systems may lack locks.
+        with h5py.File(path, "r", locking=False) as file:
+            if file.attrs.get("format") != kind:
+                raise OSError(f"it holds no {kind}")
+            check_version(path, file.attrs["version"])
+            yield file
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read ({error}). Delete it and rerun.") from None
+
+
+def _put(group: h5py.Group, arrays: Arrays) -> None:
+    for name, array in arrays.items():
+        packing = {"chunks": array.shape, "shuffle": True, **hdf5plugin.Zstd(1)}
+        group.create_dataset(_key(name), data=array, **(packing if array.ndim > 1 else {}))
+
+
+def _get(group: h5py.Group) -> Arrays:
+    return {unquote(key, errors="surrogateescape"): data[()] for key, data in group.items()}
+
+
+def _key(name: str) -> str:
+    return quote(name, safe="", errors="surrogateescape")
 
 
 def _pack(values: np.ndarray, step: float) -> np.ndarray:

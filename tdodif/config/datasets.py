@@ -59,7 +59,7 @@ class Depth(Settings):
     """For `monocular`: training steps."""
     size: tuple[Side, Side] = (256, 448)
     """For `monocular`: the height and width at which the network sees frames."""
-    lr: Rate = 1e-4
+    lr: Rate = 2e-4
     """For `monocular`: the decoders' rate. A pretrained encoder gets a tenth."""
 
 

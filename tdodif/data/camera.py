@@ -46,6 +46,10 @@ class Camera:
                 "with the numbers intrinsic.fx, fy, u0 and v0, and extrinsic.baseline."
             ) from error
 
+    def field_of_view(self, width: int) -> float:
+        """Degrees across an image of `width` pixels."""
+        return math.degrees(2 * math.atan(width / 2 / self.fx))
+
     def distance(self, depth: np.ndarray) -> np.ndarray:
         """The length of each pixel's ray, from its depth z. Both are float32 (H, W) in metres."""
         x = (np.arange(depth.shape[1], dtype=np.float32) - self.cx) / self.fx

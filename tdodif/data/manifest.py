@@ -89,6 +89,11 @@ def subset(frames: Sequence[Frame], fraction: float, waiting: Collection[str]) -
     return [frame if frame.near in names else replace(frame, near="") for frame in kept]
 
 
+def spread(frames: Sequence[Frame], count: int) -> Sequence[Frame]:
+    """At most `count` frames, evenly spaced."""
+    return frames[:: max(1, math.ceil(len(frames) / count))]
+
+
 def shard_with_near(frames: Sequence[Frame], shard: str) -> list[Frame]:
     """A shard's frames, then the last one's near frame, which lies in the next shard."""
     own = [index for index, frame in enumerate(frames) if frame.shard == shard]

@@ -26,6 +26,10 @@ def log_odds(level: np.ndarray) -> np.ndarray:
     return level / _LEVELS_PER_UNIT + _LOWEST
 
 
+def level_of(odds: float) -> int:
+    return int((odds - _LOWEST) * _LEVELS_PER_UNIT)
+
+
 def decode(logits: np.ndarray, size: tuple[int, int] | None = None) -> Prediction:
     """Enlarge (C, h, w) logits bilinearly to `size`, without ever holding the enlarged logits."""
     logits = np.ascontiguousarray(logits, np.float32)

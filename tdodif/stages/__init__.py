@@ -1,0 +1,4 @@
+"""One module per rule, with one function of the same name: read files, call the library, write.
+
+A stage takes its outputs as positional arguments, and everything else by keyword.
+"""

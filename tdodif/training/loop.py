@@ -80,7 +80,9 @@ def fit(
         for step, batch in enumerate(progress(stream, steps, "train", start), start):
             if isinstance(batch, UserError):
                 raise batch
-            torch.manual_seed(int(np.random.SeedSequence([seed, step, rank()]).generate_state(1)[0]))
+            torch.manual_seed(
+                int(np.random.SeedSequence([seed, step, rank()]).generate_state(1)[0])
+            )
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * rate_factor(step / steps)
             with mixed_precision(device):

@@ -30,7 +30,9 @@ def split_ending(path: str) -> tuple[str, str]:
     return stem, ending.lower()
 
 
-def find_files(folder: str, endings: Collection[str], skip: Collection[str | None] = ()) -> list[str]:
+def find_files(
+    folder: str, endings: Collection[str], skip: Collection[str | None] = ()
+) -> list[str]:
     """Relative paths below `folder`, through links, without hidden files or the folders `skip`."""
     if not Path(folder).is_dir():
         raise UserError(f"no folder at {Path(folder).resolve()}. Check the path.")

@@ -1,0 +1,45 @@
+"""From what the user wrote to a complete, valid `Config`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from tdodif.config.base import describe, merge
+from tdodif.config.recipes import RECIPES
+from tdodif.config.settings import Config
+from tdodif.errors import UserError
+
+__all__ = ["Config", "resolve"]
+
+
+def resolve(given: Mapping[str, Any]) -> Config:
+    """Lay `given` over its recipe and the defaults. Raises UserError with every problem found."""
+    # A group with nothing under it, or switched off by `--config source=null`.
+    given = {key: value for key, value in given.items() if value not in (None, "null", "None")}
+    settings = merge(RECIPES.get(str(given.get("recipe")), {}), given)
+    try:
+        root = str(given.get("data_root", ""))
+        return Config.model_validate(settings, context={"data_root": root})
+    except ValidationError as error:
+        raise UserError(*describe(error)) from None
+
+
+def conflicts(config: Config) -> Iterator[str]:
+    """Settings that are each valid, but not together."""
+    classes, train = config.class_set, config.train
+    if not config.source and not config.model.is_trained:
+        yield "source: is needed to train round 0. Give one, or a trained `model.checkpoint`."
+    if not config.source and (train.mix_weight or config.fog.densities):
+        yield "source: is needed by train.mix_weight (recipe: corda) and fog.densities. Give one."
+    if train.depth_weight and not train.mix_weight:
+        yield "train.depth_weight: guides class mixing. Set train.mix_weight too."
+    if len(set(classes.colours)) != len(classes) or len(classes.colours) != len(classes):
+        yield f"palette: needs {len(classes)} different colours, one for each class."
+    for key, dataset in config.datasets.items():
+        public = dataset.root and not dataset.encoding
+        if (public or dataset.encoding == "label_ids") and len(classes) != 19 and key != "target":
+            yield f"{key}: has Cityscapes' 19 classes, not {len(classes)}. Set `classes: cityscapes`."
+        bonnet = {"bonnet_rows", "bonnet_mask"} & dataset.model_fields_set
+        if key != "target" and any(getattr(dataset, name) for name in bonnet):
+            yield f"{key}: only the target has a bonnet. Label those pixels 255 instead."

@@ -1,0 +1,35 @@
+"""How each recipe differs from the defaults. None touches round 0, so all can share it."""
+
+from typing import Any
+
+RECIPES: dict[str, dict[str, Any]] = {
+    "recommended": {},
+    "paper": {
+        "pseudo_labels": {"portion": 0.2, "diffusion": ["temporal", "spatial"]},
+        "train": {
+            "lr": 1e-4,
+            "encoder_lr_factor": 1,
+            "momentum": 0.5,
+            "weight_decay": 0,
+            "lr_decay": 0,
+            "class_balance": 0,
+            "dice_weight": 0,
+            "spatial_weight": 0.1,
+            "temporal_weight": 5,
+        },
+    },
+    "corda": {
+        "pseudo_labels": {"portion": 0.2, "diffusion": []},
+        "train": {
+            "optimizer": "sgd",
+            "lr": 2.5e-3,
+            "weight_decay": 5e-4,
+            "lr_decay": 0.9,
+            "class_balance": 0,
+            "dice_weight": 0,
+            "target_weight": 0,
+            "mix_weight": 1,
+            "depth_weight": 0.01,
+        },
+    },
+}

@@ -1,0 +1,258 @@
+"""Every setting, its default and its meaning. The defaults are `recipe: recommended`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from tdodif.config.base import Count, DataPath, OneOrMore, Rate, Settings, Share, Side, Weight
+from tdodif.config.datasets import Dataset
+from tdodif.data.classes import MAX_CLASSES, Classes, resolve_classes
+from tdodif.flow import PDCNET_MAX_CONFIDENCE
+
+MAX_SUPERPIXELS = 20_000
+
+Byte = Annotated[int, Field(ge=0, le=255)]
+Natural = Annotated[int, Field(ge=0)]
+Zoom = Annotated[float, Field(ge=0.25, le=4)]
+Portion = Annotated[float, Field(gt=0, le=1)]
+
+
+class Model(Settings):
+    name: Annotated[str, AfterValidator(lambda name: str(Path(name).expanduser()))] = (
+        "timm/vit_small_patch14_dinov2.lvd142m"
+    )
+    """`timm/<encoder>`, `refinenet101`, a Hugging Face id or folder, or `module:Class`."""
+    checkpoint: DataPath | None = None
+    """Round 0's weights. Without these or a Hugging Face model, round 0 trains on the source."""
+    pretrained: bool = True
+    """Start a timm or RefineNet encoder from its published weights."""
+    long_side: Side | None = None
+    """The working resolution: the network sees frames resized to this longer side. By default,
+    as the checkpoint says, or else at their own size. Labels and scores keep the frames' size."""
+    freeze_encoder: bool | None = None
+    """Train only the decoder. By default, true for a pretrained timm vision transformer."""
+
+    @property
+    def family(self) -> str:
+        return model_family(self.name)
+
+    @property
+    def is_trained(self) -> bool:
+        return bool(self.checkpoint) or self.family == "huggingface"
+
+
+def model_family(name: str) -> str:
+    if name.startswith("timm/"):
+        return "timm"
+    if name == "refinenet101":
+        return "refinenet"
+    module, _, attribute = name.partition(":")
+    is_import = all(part.isidentifier() for part in (*module.split("."), attribute))
+    return "module" if is_import else "huggingface"
+
+
+class Augment(Settings):
+    crop: tuple[Side, Side] = (512, 512)
+    """Height and width of training crops at the working resolution; less if frames are smaller."""
+    zoom: tuple[Zoom, Zoom] = (0.8, 1.4)
+    """The range of random rescaling."""
+    weather: Share = 0.5
+    """The share of source crops that get random haze, darkness, colour casts and noise."""
+    views: Count | None = None
+    """Reuse this many augmentations of each frame, so that a frozen encoder's features can be
+    cached. By default every one is new."""
+
+
+class Optimiser(Settings):
+    batch_size: Count = 2
+    """Crops per step and process, from each of source and target."""
+    optimizer: Literal["adam", "sgd"] = "adam"
+    """Adam decouples its weight decay."""
+    lr: Rate = 5e-4
+    """The learning rate."""
+    encoder_lr_factor: Share = 0.1
+    """A pretrained encoder's rate, relative to `lr`."""
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
+    """SGD's momentum, or Adam's first beta."""
+    weight_decay: Weight = 0.01
+    """Weight decay."""
+    lr_decay: Weight = 1.0
+    """The power of the rate's decay to zero over the job. 0 keeps it constant."""
+    class_balance: Share = 0.5
+    """Weights each class by its share of the labels to the power of minus this."""
+    dice_weight: Weight = 1.0
+    """Adds a Dice term to each cross-entropy, which makes small classes count."""
+
+
+class Pretrain(Optimiser):
+    steps: Count = 2000
+    """Steps on the source for round 0."""
+    batch_size: Count = 4
+    """Crops per step and process."""
+    lr: Rate = 3e-3
+    """The learning rate."""
+
+
+class Train(Optimiser):
+    epochs: Annotated[float, Field(gt=0)] = 10
+    """Passes over the target per round."""
+    steps: Natural | None = None
+    """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""
+    batch_norm: Literal["target", "running", "frozen"] = "target"
+    """Each domain's batch is normalised by itself, and the model keeps statistics re-estimated on
+    the `target`, or the `running` mix of both. `frozen` never changes round 0's."""
+    target_weight: Weight = 1.0
+    """Of the loss on pseudo labels (alpha_t in Eq. 1)."""
+    spatial_weight: Weight = 0.0
+    """Of the superpixel similarity loss (Eq. 14)."""
+    temporal_weight: Weight = 0.0
+    """Of the contrastive loss between frames (Eq. 15)."""
+    kl_weight: Weight = 0.0
+    """Of CRST's regulariser, which discourages overconfidence on pseudo labels."""
+    mix_weight: Weight = 0.0
+    """Of DACS: source classes pasted on target crops that an averaged teacher labels."""
+    depth_weight: Weight = 0.0
+    """Of CorDA's source depth loss. Above 0, the model gains the task feature correlation module
+    and mixed pixels are weighted by depth discrepancy."""
+    warm_up: Share = 0.1
+    """With depth: the share of a round in which the teacher uses its initial semantics."""
+
+
+class PseudoLabels(Settings):
+    portion: Portion = 0.6
+    """The most confident share of each class's pixels that is kept (p in Eq. 3)."""
+    diffusion: list[Literal["temporal", "spatial"]] = Field(default=["temporal", "spatial"])
+    """The steps, in order: either order, one, or []."""
+
+    @field_validator("diffusion")
+    @classmethod
+    def _each_once(cls, steps: list[str]) -> list[str]:
+        if len(set(steps)) < len(steps):
+            raise ValueError("name each step once at most.")
+        return steps
+
+
+class Subset(Settings):
+    fraction: Portion = 1.0
+    """Adapt on this share of each target sequence, from its start."""
+    first_round: dict[str, Count] = Field(default={})
+    """Splits or sequences that join late: `{medium: 3}` adapts on light fog alone until round 3."""
+
+
+class Superpixels(Settings):
+    count: Annotated[int, Field(ge=1, le=MAX_SUPERPIXELS)] = 500
+    """About how many per frame (K)."""
+
+
+class Flow(Settings):
+    method: Literal["dis", "pdcnet", "raft"] = "dis"
+    """`dis` needs no weights and no GPU."""
+    threshold: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    """Flow is trusted where its confidence is above this (T in Eq. 7)."""
+    weights: DataPath | None = None
+    """PDC-Net's or PDC-Net+'s checkpoint. RAFT downloads torchvision's by default."""
+    max_side: Side = 960
+    """Larger frames are shrunk to this longer side for matching."""
+
+    @model_validator(mode="after")
+    def _keeps_something(self) -> Self:
+        if self.method == "pdcnet" and self.threshold >= PDCNET_MAX_CONFIDENCE:
+            raise ValueError(
+                f"threshold {self.threshold} would keep nothing, since PDC-Net's confidence never "
+                f"exceeds {PDCNET_MAX_CONFIDENCE:.3f}. Lower flow.threshold."
+            )
+        return self
+
+
+class Fog(Settings):
+    densities: OneOrMore[Weight] = Field(default=[])
+    """Train on the source in fog rendered from its depth, at each of these attenuations per
+    metre. 0 keeps the clear frames too."""
+
+
+class Compute(Settings):
+    shard_size: Count = 256
+    """Frames per job. Changes no result."""
+    use_gpus: bool = True
+    """Networks run on a GPU if there is one, and their cluster jobs ask for one."""
+    train_processes: Annotated[int, Field(ge=1, le=16)] = 1
+    """GPUs (or CPU processes) that share a training job. Multiplies the batch."""
+    train_threads: Count = 1
+    """Threads per process for the network in CPU training. Rounding depends on this number, so it
+    is a setting and does not follow `--cores`."""
+
+
+class Sweep(Settings):
+    variants: dict[str, dict[str, Any]] = Field(default={})
+    """Named changes to this config. Each may have a `sweep` of its own for the keys below."""
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={})
+    """Dotted keys and their values. Every variant runs with every combination."""
+    seeds: OneOrMore[Natural] = Field(default=[])
+    """Every variant runs with each of these seeds."""
+    last_round: Natural | None = None
+    """Stop a variant here, whichever round is asked for."""
+
+
+class Config(Settings):
+    data_root: str = "."
+    """Other relative paths start here, and this one starts at Snakemake's `--directory`."""
+    classes: str | list[str] = "cityscapes"
+    """`cityscapes`, `camvid`, or the names in id order."""
+    palette: list[tuple[Byte, Byte, Byte]] | None = None
+    """Each class's colour, for reading colour labels and for pictures."""
+    source: OneOrMore[Dataset] = Field(default=[])
+    """Labelled data: one data set or a list. Leave out to adapt from a trained model alone."""
+    target: Dataset
+    """The footage to adapt to. Its labels are optional and only feed `label_quality.csv`."""
+    test: dict[str, Dataset] = Field(default={})
+    """Named labelled data sets for `eval.csv`."""
+    allow_test_in_target: bool = False
+    """Adapt on images that are also scored, as the paper does on Foggy Driving."""
+    recipe: Literal["recommended", "paper", "corda"] = "recommended"
+    """A named set of defaults for `pseudo_labels` and `train`. Explicit keys win."""
+    seed: Natural = 0
+    """Of initial weights, sampling and augmentation."""
+    model: Model = Model()
+    augment: Augment = Augment()
+    pretrain: Pretrain = Pretrain()
+    subset: Subset = Subset()
+    pseudo_labels: PseudoLabels = PseudoLabels()
+    superpixels: Superpixels = Superpixels()
+    flow: Flow = Flow()
+    train: Train = Train()
+    fog: Fog = Fog()
+    compute: Compute = Compute()
+    sweep: Sweep = Sweep()
+
+    @field_validator("classes")
+    @classmethod
+    def _valid_classes(cls, names: str | list[str]) -> str | list[str]:
+        if isinstance(names, str) and names not in ("cityscapes", "camvid"):
+            raise ValueError(f"use cityscapes, camvid or a list of names, not {names!r}.")
+        if isinstance(names, list) and not 2 <= len(names) <= MAX_CLASSES:
+            raise ValueError(f"list from 2 to {MAX_CLASSES} classes, not {len(names)}.")
+        if isinstance(names, list) and len({*names, "mean"}) <= len(names):
+            raise ValueError("names must differ from each other and from `mean`.")
+        return names
+
+    @property
+    def class_set(self) -> Classes:
+        return resolve_classes(self.classes, self.palette)
+
+    @property
+    def sources(self) -> dict[str, Dataset]:
+        """By key, as `datasets` has them."""
+        several = len(self.source) > 1
+        return {f"source.{i}" if several else "source": data for i, data in enumerate(self.source)}
+
+    @property
+    def datasets(self) -> dict[str, Dataset]:
+        """Every data set by the dotted key that messages and the manifest know it by."""
+        tests = {f"test.{name}": data for name, data in self.test.items()}
+        return {**self.sources, "target": self.target, **tests}
+
+    def needs_depth(self, key: str) -> bool:
+        if key in self.sources:
+            return bool(self.train.depth_weight or self.fog.densities)
+        return key == "target" and self.train.depth_weight > 0

@@ -1,0 +1,83 @@
+"""What can be found wrong with the data without decoding a single frame."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tdodif.data.camera import Camera
+from tdodif.data.classes import CITYSCAPES, IGNORE, Classes
+from tdodif.data.images import image_size
+from tdodif.data.label_files import read_labels
+from tdodif.data.manifest import Frame
+from tdodif.errors import UserError
+from tdodif.parallel import Workers, progress
+
+_ROAD, _ROAD_AS_LABEL_ID = 0, 7
+
+
+def file_problems(frames: Sequence[Frame], classes: Classes, workers: Workers) -> Iterator[str]:
+    """Unreadable headers, and labels of the wrong size, values or encoding."""
+
+    def inspect(frame: Frame) -> set[int] | UserError:
+        try:
+            return _inspect(frame, classes)
+        except UserError as error:
+            return error
+
+    guessed: dict[str, set[int]] = defaultdict(set)
+    results = progress(workers.map(inspect, frames), len(frames), "check")
+    for frame, result in zip(frames, results, strict=True):
+        if isinstance(result, UserError):
+            yield f"{frame.dataset}: {result}"
+        elif not frame.encoding:
+            guessed[frame.dataset] |= result
+    for dataset, seen in guessed.items():
+        ambiguous = _ROAD_AS_LABEL_ID in seen and _ROAD not in seen and IGNORE not in seen
+        if ambiguous and classes.names == CITYSCAPES.names:
+            yield (
+                f"{dataset}: its labels hold 7 but never 0, which is road as label ids but no road "
+                "at all as train ids. Set `encoding` to label_ids or train_ids."
+            )
+
+
+def _inspect(frame: Frame, classes: Classes) -> set[int]:
+    """The labels that the frame has."""
+    size = image_size(frame.image)
+    if frame.camera:
+        Camera.from_cityscapes(Path(frame.camera))
+    for companion in filter(None, (frame.label, frame.right)):
+        if (other := image_size(companion)) != size:
+            raise UserError(
+                f"{companion}: has the size {other[1]}x{other[0]}, but its image {frame.image} "
+                f"has {size[1]}x{size[0]}. Make them the same."
+            )
+    if not frame.label:
+        return set()
+    labels = read_labels(frame.label, classes, frame.encoding)
+    return set(np.unique(labels[::2, ::2]).tolist())
+
+
+def leaks(frames: Sequence[Frame], roles: Sequence[str]) -> Iterator[str]:
+    """Test images that are, byte for byte, also among the images of `roles`."""
+    tests: dict[int, list[Frame]] = defaultdict(list)
+    for frame in frames:
+        if frame.role == "test":
+            tests[Path(frame.image).stat().st_size].append(frame)
+    hashes: dict[str, bytes] = {}
+
+    def content(frame: Frame) -> bytes:
+        if frame.image not in hashes:
+            hashes[frame.image] = hashlib.sha1(Path(frame.image).read_bytes()).digest()
+        return hashes[frame.image]
+
+    for frame in frames:
+        alike = tests.get(Path(frame.image).stat().st_size, []) if frame.role in roles else []
+        if twin := next((test for test in alike if content(test) == content(frame)), None):
+            opt_in = ", or set `allow_test_in_target: true`" if frame.role == "target" else ""
+            yield (
+                f"{twin.dataset}: {twin.image} is also in {frame.dataset}, as {frame.image}, "
+                f"which would inflate the score. Remove one{opt_in}."
+            )

@@ -1,0 +1,104 @@
+"""Running a segmenter over a stream of frames."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from tdodif.data.images import Size, resize_image
+from tdodif.labels.prediction import decode
+from tdodif.models.device import mixed_precision
+from tdodif.models.segmenter import Segmenter
+from tdodif.parallel import Workers
+from tdodif.store import Logits
+
+TILE = 2048  # frames with more pixels than this squared are predicted in tiles of this side
+BATCH_PIXELS = 2**23  # on a GPU: four frames of 1920x1080
+MAX_BATCH = 16
+_STRIDE = 4  # of the logits that tiles are blended into
+
+
+def predict(model: Segmenter, image: np.ndarray, tile: int = TILE) -> np.ndarray:
+    """(H, W) uint8 class ids for an (H, W, 3) uint8 RGB image."""
+    [logits] = predict_logits(model, [image], Workers(), tile)
+    return decode(*logits).classes
+
+
+def predict_logits(
+    model: Segmenter, images: Iterable[np.ndarray], workers: Workers, tile: int = TILE
+) -> Iterator[Logits]:
+    """Logits for each (H, W, 3) uint8 RGB image, lazily and in order."""
+
+    def prepare(image: np.ndarray) -> tuple[Tensor, Size]:
+        size = image.shape[0], image.shape[1]
+        return torch.tensor(resize_image(image, model.spec.working_size(size))), size
+
+    def one_frame(image: np.ndarray) -> Logits:
+        pixels, size = prepare(image)
+        return Logits(_forward(model, pixels[None], tile)[0].numpy(), size)
+
+    model.eval()
+    if model.device.type == "cpu":
+        # A frame per thread scales better than a batch, and rounds alike on any number of cores.
+        return workers.map(one_frame, images)
+    return _batched(model, workers.map(prepare, images), tile)
+
+
+def _batched(
+    model: Segmenter, frames: Iterable[tuple[Tensor, Size]], tile: int
+) -> Iterator[Logits]:
+    """Keep the GPU one batch ahead of whoever takes the results."""
+    previous: Iterable[Logits] = ()
+    for (height, width, _), run in groupby(frames, lambda frame: frame[0].shape):
+        count = min(MAX_BATCH, max(1, BATCH_PIXELS // (height * width)))
+        while batch := list(islice(run, count)):
+            # Always a full batch: its size picks the kernels, and so the rounding.
+            pixels = torch.zeros(count, height, width, 3, dtype=torch.uint8, pin_memory=True)
+            torch.stack([image for image, _ in batch], out=pixels[: len(batch)])
+            logits = _forward(model, pixels.to(model.device, non_blocking=True), tile)
+            on_host = logits[: len(batch)].to("cpu", non_blocking=True)
+            copied = torch.cuda.current_stream().record_event()
+            yield from previous
+            previous = _when_done(copied, on_host, [size for _, size in batch])
+    yield from previous
+
+
+def _when_done(copied: torch.cuda.Event, logits: Tensor, sizes: list[Size]) -> Iterator[Logits]:
+    copied.synchronize()
+    yield from map(Logits, logits.numpy(), sizes)
+
+
+@torch.no_grad()
+def _forward(model: Segmenter, pixels: Tensor, tile: int) -> Tensor:
+    images = pixels.permute(0, 3, 1, 2)
+    with mixed_precision(model.device):
+        whole = images.shape[2] * images.shape[3] <= tile**2
+        return (model(images).logits if whole else _tiled(model, images, tile)).contiguous()
+
+
+def _tiled(model: Segmenter, images: Tensor, tile: int) -> Tensor:
+    """Blend tiles that overlap by a quarter, trusting each the less the nearer its border."""
+    cells = [-(-side // _STRIDE) for side in images.shape[2:]]
+    images = F.interpolate(images.float(), [_STRIDE * n for n in cells], mode="bilinear")
+    rows, columns = (min(tile // _STRIDE, n) for n in cells)
+    ramps = [
+        torch.bartlett_window(n + 2, False, device=model.device)[1:-1] for n in (rows, columns)
+    ]
+    window = torch.outer(*ramps)
+    total = images.new_zeros(len(images), len(model.spec.classes), *cells)
+    weight = images.new_zeros(cells)
+    for top in _starts(cells[0], rows):
+        for left in _starts(cells[1], columns):
+            band = images[:, :, _STRIDE * top : _STRIDE * (top + rows)]
+            logits = model(band[..., _STRIDE * left : _STRIDE * (left + columns)]).logits
+            place = ..., slice(top, top + rows), slice(left, left + columns)
+            total[place] += window * F.interpolate(logits, (rows, columns), mode="bilinear")
+            weight[place] += window
+    return total / weight
+
+
+def _starts(length: int, window: int) -> list[int]:
+    return [*range(0, length - window, max(1, 3 * window // 4)), length - window]

@@ -1,0 +1,93 @@
+"""What each job reads and is told. The Snakemake rules only add where it writes and what it costs.
+
+Nothing here imports Snakemake or torch: every cluster job reads the workflow again.
+"""
+
+import importlib.metadata
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tdodif.config import Config, resolve
+from tdodif.config.variants import variants
+from tdodif.data.layouts import list_frames
+from tdodif.data.layouts.walk import Listing
+from tdodif.errors import UserError
+from tdodif.files import atomic
+from tdodif.plan.inventory import Inventory, Part
+from tdodif.plan.problems import problems_of
+from tdodif.plan.run import Arguments, Job, Run, needs_of, to_json
+
+Wildcards = Mapping[str, str]
+
+
+class Plan:
+    """The main run and its variants. Raises UserError with every problem that it finds."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self._listings: dict[object, Listing] = {}
+        self._inventories: dict[object, Inventory] = {}
+        self.runs: list[Run] = []
+        config = resolve(given)
+        self._add(config)
+        for variant in variants(given):
+            self._add(variant.config, variant.folder, variant.title)
+        self._by_folder = {run.folder: run for run in self.runs}
+        self._arguments = cache(self._ask)
+
+    def _add(self, config: Config, folder: str = "", title: str = "") -> None:
+        listings = {}
+        for key, dataset in config.datasets.items():
+            request = key, config.compute.shard_size, config.needs_depth(key)
+            known = dataset.model_dump_json(), request
+            if known not in self._listings:
+                self._listings[known] = list_frames(dataset, *request)
+            listings[key] = self._listings[known]
+        data = self._inventories.setdefault(tuple(map(id, listings.values())), Inventory(listings))
+        self.runs.append(Run(config, data, self.runs, folder, title))
+        if problems := problems_of(self.runs[-1]):
+            raise UserError(*(f"{title}: {text}" if title else text for text in problems))
+
+    def run(self, wildcards: Wildcards) -> Run:
+        folder = wildcards.get("run", "")
+        if folder not in self._by_folder:
+            known = ", ".join(run.folder for run in self.runs[1:]) or "none"
+            raise UserError(f"{folder} is no variant of this config's sweep. It has: {known}.")
+        return self._by_folder[folder]
+
+    def data_key(self, wildcards: Wildcards) -> str:
+        """The data set that a job's `key` or `shard` wildcard stands for."""
+        data = self.run(wildcards).data
+        holders = (key for key in data.listings if wildcards["shard"] in data.shards(Part(key)))
+        return wildcards.get("key") or next(holders)
+
+    def _ask(self, job: Job, *items: tuple[str, str]) -> Arguments:
+        wildcards = dict(items)
+        where: dict[str, Any] = {k: int(v) if k == "n" else v for k, v in items if k != "run"}
+        if job.per_dataset:
+            where["key"] = self.data_key(wildcards)
+        return job.arguments(self.run(wildcards), **where)
+
+    def inputs(self, job: Job, wildcards: Wildcards) -> tuple[list[str], list[str]]:
+        """The files whose remaking reruns the job, and those that must only come before it."""
+        needs = list(needs_of(self._arguments(job, *wildcards.items())))
+        files = dict.fromkeys(file for need in needs for file in need.files)
+        return list(files), list(dict.fromkeys(file for need in needs for file in need.ordering))
+
+    def request(self, job: Job, wildcards: Wildcards) -> str:
+        """The job as `tdodif.stages` takes it. Snakemake reruns the job when this text changes."""
+        arguments = self._arguments(job, *wildcards.items())
+        return to_json({"stage": job.name, "version": job.version, "arguments": arguments})
+
+    def record(self) -> None:
+        """Write each run's resolved config, and the versions of the libraries, beside its results."""
+        installed = {d.name: d.version for d in importlib.metadata.distributions()}
+        for run in self.runs:
+            record = {
+                "config": run.config.model_dump(mode="json"),
+                "versions": dict(sorted(installed.items())),
+            }
+            with atomic(Path(run.folder, "run.json")) as partial:
+                partial.write_text(json.dumps(record, indent=2))

@@ -1,0 +1,56 @@
+"""Depth in metres for one shard, at each frame's own size."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from tdodif.config.datasets import Depth
+from tdodif.data.images import image_size, read_image, resize_map
+from tdodif.data.manifest import Frame
+from tdodif.parallel import Workers
+from tdodif.stages.fog import camera_of
+from tdodif.stages.selection import Selection
+from tdodif.store import DEPTH
+
+
+def depth(
+    out: Path, *, workers: Workers, frames: Selection, settings: Depth, network: Path | None = None
+) -> None:
+    listed = frames.frames()
+    measured = settings.method in ("files", "stereo")
+    estimate = _by_geometry(settings) if measured else _by_network(settings, network)
+    DEPTH.write(out, listed, workers.map(estimate, listed), workers)
+
+
+def _by_geometry(settings: Depth) -> Callable[[Frame], np.ndarray]:
+    from tdodif.depth.files import read_depth
+    from tdodif.depth.stereo import fill_holes, stereo_depth
+
+    def estimate(frame: Frame) -> np.ndarray:
+        size = image_size(frame.image)
+        camera = camera_of(frame, size, settings.field_of_view, settings.baseline)
+        if frame.right:
+            return stereo_depth(read_image(frame.image), read_image(frame.right), camera)
+        assert settings.encoding
+        metres = resize_map(read_depth(Path(frame.depth), settings.encoding, camera), size)
+        raw_matches = settings.encoding == "cityscapes_disparity"
+        return fill_holes(metres, read_image(frame.image)) if raw_matches else metres
+
+    return estimate
+
+
+def _by_network(settings: Depth, weights: Path | None) -> Callable[[Frame], np.ndarray]:
+    from tdodif.models.device import default_device
+
+    if weights is None:
+        from tdodif.depth.pretrained import PretrainedDepth
+
+        model = PretrainedDepth(settings.model, default_device())
+        return lambda frame: model(read_image(frame.image))
+
+    from tdodif.depth.monocular import predict
+    from tdodif.stages.depth_model import load_depth_network
+
+    network = load_depth_network(weights, settings.encoder).to(default_device())
+    return lambda frame: predict(network, read_image(frame.image), settings.size)

@@ -1,0 +1,51 @@
+"""Score a round's model on every test set, at the labels' own size."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from tdodif.data.classes import Classes
+from tdodif.data.images import read_image
+from tdodif.data.label_files import read_labels
+from tdodif.data.manifest import Frame
+from tdodif.evaluation.metrics import class_iou, confusion_matrix, mean_iou
+from tdodif.files import write_table
+from tdodif.labels.prediction import decode
+from tdodif.models.inference import predict_logits
+from tdodif.parallel import Workers, progress
+from tdodif.stages.selection import Selection
+from tdodif.stages.weights import Weights
+from tdodif.store import Logits, write_counts
+
+
+def evaluate(
+    table: Path,
+    confusions: Path,
+    *,
+    workers: Workers,
+    model: Weights,
+    test: Selection,
+    classes: Classes,
+) -> None:
+    def compare(result: tuple[Frame, Logits]) -> np.ndarray:
+        frame, logits = result
+        truth = read_labels(frame.label, classes, frame.encoding)
+        return confusion_matrix(truth, decode(*logits).classes, len(classes))
+
+    frames = test.frames()
+    images = workers.map(lambda frame: read_image(frame.image), frames)
+    logits = predict_logits(model.load(), images, workers) if frames else []
+    matrices = workers.map(compare, zip(frames, logits, strict=True))
+    per_image = defaultdict(list)
+    for frame, matrix in zip(frames, progress(matrices, len(frames), "evaluate"), strict=True):
+        per_image[frame.dataset.removeprefix("test.")].append(matrix)
+
+    rows: list[tuple[object, ...]] = []
+    for name, each in per_image.items():
+        total = np.sum(each, axis=0)
+        scores = zip(classes.names, class_iou(total), total.sum(axis=1), strict=True)
+        rows += [(name, *score) for score in scores]
+        rows.append((name, "mean", float(mean_iou(total)), total.sum()))
+    write_counts(confusions, "confusions", {n: np.stack(each) for n, each in per_image.items()})
+    write_table(table, ["dataset", "class", "iou", "pixels"], rows)

@@ -1,0 +1,95 @@
+"""Eq. 16: the named, weighted terms that a batch costs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tdodif.config.settings import Optimiser, Train
+from tdodif.models.segmenter import Output, Segmenter
+from tdodif.training import losses
+from tdodif.training.loop import Batch
+
+
+class Supervised(nn.Module):
+    """The loss on the labelled source alone, which is round 0's."""
+
+    class_weights: Tensor
+
+    def __init__(self, model: Segmenter, settings: Optimiser, class_weights: Tensor) -> None:
+        super().__init__()
+        self.model = model
+        self.dice_weight = settings.dice_weight
+        self.register_buffer("class_weights", class_weights.to(model.device))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        source = batch["source"]
+        return {"source": self.segmentation(self.model(source["image"]), source["labels"])}
+
+    def segmentation(self, output: Output, labels: Tensor) -> Tensor:
+        """Of the final semantics and, if the model has them, of the initial ones."""
+        terms = []
+        for logits in (output.logits, output.initial_logits):
+            if logits is not None:
+                log_probs = losses.log_probabilities(logits, labels.shape[-2:])
+                terms.append(losses.cross_entropy(log_probs, labels, self.class_weights))
+                if self.dice_weight:
+                    terms.append(self.dice_weight * losses.dice_loss(log_probs, labels))
+        return torch.stack(terms).sum()
+
+    def after_step(self, step: int) -> None:
+        """Nothing to update besides the weights."""
+
+
+class SelfTraining(Supervised):
+    """A term whose weight is zero is not computed, and its inputs are not needed."""
+
+    def __init__(self, model: Segmenter, settings: Train, class_weights: Tensor) -> None:
+        super().__init__(model, settings, class_weights)
+        self.settings = settings
+        self.mixing: Any = None
+        if settings.mix_weight:
+            from tdodif.training.mixing import ClassMixing
+
+            self.mixing = ClassMixing(model, settings)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        terms = self._source_terms(batch["source"]) if "source" in batch else {}
+        if self.settings.target_weight or self.settings.spatial_weight or "near" in batch["target"]:
+            terms |= self._target_terms(batch["target"])
+        if self.mixing:
+            terms |= self.mixing(self.model, batch["source"], batch["target"], batch["elapsed"])
+        return terms
+
+    def _source_terms(self, source: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        output = self.model(source["image"])
+        terms = {"source": self.segmentation(output, source["labels"])}
+        if self.settings.depth_weight:
+            terms["source depth"] = self.mixing.source_depth_loss(output, source["depth"])
+        return terms
+
+    def _target_terms(self, target: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        weights, output, terms = self.settings, self.model(target["image"]), {}
+        if weights.target_weight:
+            terms["target"] = weights.target_weight * self.segmentation(output, target["labels"])
+        if weights.target_weight and weights.kl_weight:
+            log_probs = losses.log_probabilities(output.logits, target["labels"].shape[-2:])
+            terms["kl"] = weights.kl_weight * losses.kl_regulariser(log_probs, target["labels"])
+        if weights.spatial_weight:
+            spatial = losses.spatial_loss(output.features, target["superpixels"])
+            terms["spatial"] = weights.spatial_weight * spatial
+        if "near" in target:
+            near = self.model(target["near"]).features
+            far_points = torch.cat([target["anchors"], target["negatives"]], dim=1)
+            anchors, negatives = losses.features_at(output.features, far_points).chunk(2, dim=1)
+            positives = losses.features_at(near, target["positives"])
+            temporal = losses.temporal_loss(
+                anchors, positives, negatives[:, :, None], target["valid"]
+            )
+            terms["temporal"] = weights.temporal_weight * temporal
+        return terms
+
+    def after_step(self, step: int) -> None:
+        if self.mixing:
+            self.mixing.follow(self.model, step)

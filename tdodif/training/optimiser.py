@@ -1,0 +1,44 @@
+"""From the optimiser settings to an optimiser, its schedule and the class weights."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tdodif.config.settings import Optimiser
+from tdodif.models.segmenter import Segmenter
+
+_WARM_UP = 0.05  # of a decaying schedule
+_RAREST = 1e-3  # a rarer class weighs no more than one with this share
+
+
+def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimizer:
+    encoder = set(model.encoder_parameters()) if model.spec.pretrained_encoder else set()
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in trained if p not in encoder]},
+        {
+            "params": [p for p in trained if p in encoder],
+            "lr": settings.lr * settings.encoder_lr_factor,
+        },
+    ]
+    decay = settings.weight_decay
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(groups, settings.lr, settings.momentum, weight_decay=decay)
+    betas = settings.momentum, 0.999
+    return torch.optim.AdamW(groups, settings.lr, betas, weight_decay=decay, fused=True)
+
+
+def rate_factor(elapsed: float, power: float) -> float:
+    """A short warm-up and then polynomial decay, or with power 0 a constant rate."""
+    return min(0.1 + elapsed / _WARM_UP, (1 - elapsed) ** power) if power else 1.0
+
+
+def class_weights(label_maps: Iterable[np.ndarray], class_count: int, power: float) -> Tensor:
+    """(C,) each class's share of the labelled pixels, to the minus `power`."""
+    pixels = np.zeros(class_count)
+    for labels in label_maps if power else ():
+        pixels += np.bincount(labels.ravel()[::7], minlength=256)[:class_count]
+    shares = np.maximum(pixels / max(pixels.sum(), 1), _RAREST)
+    return torch.tensor(shares**-power, dtype=torch.float32)

@@ -1,0 +1,159 @@
+"""Training batches. Each is a pure function of its index, so any process can make any of them."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from torch.utils.data import default_collate
+
+from tdodif.config.settings import Augment
+from tdodif.data.bonnet import Bonnet
+from tdodif.data.classes import IGNORE, Classes
+from tdodif.data.images import Size, image_size, read_image, resize_map
+from tdodif.data.label_files import read_labels
+from tdodif.data.manifest import Frame, spread
+from tdodif.labels.temporal import NO_MATCH, match_pixels
+from tdodif.models.segmenter import Spec
+from tdodif.store import DEPTH, FLOW, LABELS, SUPERPIXELS
+from tdodif.training.correspondences import choose_correspondences
+from tdodif.training.loop import Batch
+from tdodif.training.losses import NO_SUPERPIXEL
+from tdodif.training.views import View
+from tdodif.training.weather import degrade
+
+LABEL_STRIDE = 2  # losses look at every second pixel, which is still finer than the logits
+
+Sample = dict[str, np.ndarray]
+
+
+@dataclass
+class Crops:
+    """Views of one domain's frames. An image is (3, H, W) uint8, and maps are LABEL_STRIDE coarser."""
+
+    frames: Sequence[Frame]
+    spec: Spec
+    augment: Augment
+    depth: Mapping[str, Path] = field(default_factory=dict)  # by data set
+
+    def draw(self, index: int, seed: Sequence[int]) -> Sample:
+        """Sample `index` of an endless stream that shuffles the frames anew in each epoch."""
+        epoch, position = divmod(index, len(self.frames))
+        order = np.random.default_rng([*seed, epoch]).permutation(len(self.frames))
+        frame = self.frames[order[position]]
+        rng = looks = np.random.default_rng([*seed, epoch, position + 1])
+        if self.augment.views:  # the same ones under any seed
+            name = zlib.crc32(frame.name.encode(errors="surrogateescape"))
+            looks = np.random.default_rng([name, int(rng.integers(self.augment.views))])
+        image = read_image(frame.image)
+        size = image.shape[0], image.shape[1]
+        view = View.draw(looks, self.spec.working_size(size), self.augment.crop, self.augment.zoom)
+        sample = self._annotate(frame, size, view, rng)
+        sample["image"] = self._weather(view.of_image(image), looks).transpose(2, 0, 1)
+        if self.depth:
+            metres = DEPTH.read(self.depth[frame.dataset], frame)
+            sample["depth"] = _coarse(view, metres, np.nan)
+        return sample
+
+    def some_labels(self) -> Iterator[np.ndarray]:
+        """Enough label maps to tell the classes' shares."""
+        return map(self._labels, spread(self.frames, 200))
+
+    def _labels(self, frame: Frame) -> np.ndarray:
+        return np.zeros(0, np.uint8)
+
+    def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
+        return {}
+
+    def _weather(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return image
+
+
+@dataclass(kw_only=True)
+class SourceCrops(Crops):
+    classes: Classes
+
+    def _labels(self, frame: Frame) -> np.ndarray:
+        return read_labels(frame.label, self.classes, frame.encoding)
+
+    def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
+        return {"labels": _coarse(view, self._labels(frame), IGNORE)}
+
+    def _weather(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return degrade(image, rng) if rng.random() < self.augment.weather else image
+
+
+@dataclass(kw_only=True)
+class TargetCrops(Crops):
+    """Reads the stores that it is given, and never a frame's true label."""
+
+    bonnet: Bonnet = field(default_factory=Bonnet)
+    labels: Path | None = None
+    superpixels: Path | None = None
+    flow: Path | None = None
+    flow_threshold: float = 0.5
+
+    @cached_property
+    def _by_name(self) -> dict[str, Frame]:
+        return {frame.name: frame for frame in self.frames}
+
+    def _labels(self, frame: Frame) -> np.ndarray:
+        return LABELS.read(self.labels, frame)["final"] if self.labels else super()._labels(frame)
+
+    def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
+        road_scene = np.ones(size, np.uint8)
+        self.bonnet.hide(road_scene, 0)
+        sample = {"usable": _coarse(view, road_scene, 0).astype(bool)}
+        if self.superpixels:
+            ids = _coarse(view, SUPERPIXELS.read(self.superpixels, frame), 0).astype(np.int32)
+            sample["superpixels"] = np.where(sample["usable"], ids, NO_SUPERPIXEL)
+        if self.labels:
+            steps = LABELS.read(self.labels, frame)
+            sample["labels"] = _coarse(view, steps["final"], IGNORE)
+            if self.flow:
+                sample |= self._pair(self.flow, frame, steps["prediction"], view, rng)
+        return sample
+
+    def _pair(
+        self, store: Path, frame: Frame, predicted: np.ndarray, view: View, rng: np.random.Generator
+    ) -> Sample:
+        flow = FLOW.find(store, frame) if frame.near else None
+        if flow is None:
+            matches, near_frame = np.full(predicted.shape, NO_MATCH, np.int32), frame
+        else:
+            matches = match_pixels(flow, self.flow_threshold, predicted.shape)
+            near_frame = self._by_name[frame.near]
+        points, near_view = choose_correspondences(rng, matches, predicted, view)
+        near = near_view.of_image(read_image(near_frame.image))
+        return {"near": near.transpose(2, 0, 1), **points._asdict()}
+
+
+def fit_crops(*domains: Crops) -> None:
+    """Give all one crop that fits their usual frames: padding wastes time and skews batch norm."""
+    crop = np.array(domains[0].augment.crop)
+    for crops in domains:
+        sizes = [crops.spec.working_size(image_size(f.image)) for f in spread(crops.frames, 15)]
+        crop = np.minimum(crop, np.median(sizes, axis=0).astype(int))
+    for crops in domains:
+        crops.augment = crops.augment.model_copy(update={"crop": tuple(crop.tolist())})
+
+
+def _coarse(view: View, values: np.ndarray, outside: float) -> np.ndarray:
+    height, width = (-(-side // LABEL_STRIDE) for side in view.crop)
+    return resize_map(view.of_map(values, outside), (height, width))
+
+
+@dataclass
+class Batches:
+    domains: Mapping[str, Crops]  # "source", "target" or both
+    size: int
+    seed: Sequence[int]
+
+    def __call__(self, index: int) -> Batch:
+        draws = range(index * self.size, (index + 1) * self.size)
+        return {
+            name: default_collate([crops.draw(draw, [*self.seed, stream]) for draw in draws])
+            for stream, (name, crops) in enumerate(self.domains.items())
+        }
