@@ -1,4 +1,4 @@
-"""Adapt a segmentation model to foggy footage: `snakemake --cores 8 round4/eval.csv`."""
+# Adapt a segmentation model to foggy footage: `snakemake --cores 8 round4/eval.csv`.
 
 from pathlib import Path
 

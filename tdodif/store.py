@@ -131,7 +131,7 @@ class Logits(NamedTuple):
 
 def _encode_logits(logits: Logits) -> Arrays:
     relative = logits.values - logits.values.max(axis=0)  # softmax cannot tell the difference
-    step = np.float32(max(-relative.min(), 1e-6) / _LOGIT_LEVELS)
+    step = max(-float(relative.min()), 1e-6) / _LOGIT_LEVELS
     return {"logits": _pack(relative, step), "step": np.array(step), "size": np.array(logits.size)}
 
 

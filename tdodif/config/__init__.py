@@ -39,7 +39,7 @@ def conflicts(config: Config) -> Iterator[str]:
     for key, dataset in config.datasets.items():
         public = dataset.root and not dataset.encoding
         if (public or dataset.encoding == "label_ids") and len(classes) != 19 and key != "target":
-            yield f"{key}: has Cityscapes' 19 classes, not {len(classes)}. Set `classes: cityscapes`."
+            yield f"{key}: has 19 classes, not {len(classes)}. Set `classes: cityscapes`."
         bonnet = {"bonnet_rows", "bonnet_mask"} & dataset.model_fields_set
         if key != "target" and any(getattr(dataset, name) for name in bonnet):
             yield f"{key}: only the target has a bonnet. Label those pixels 255 instead."

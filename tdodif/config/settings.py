@@ -79,7 +79,7 @@ class Optimiser(Settings):
     """Weight decay."""
     lr_decay: Weight = 1.0
     """The power of the rate's decay to zero over the job. 0 keeps it constant."""
-    class_balance: Share = 0.5
+    class_balance: Share = 0.25
     """Weights each class by its share of the labels to the power of minus this."""
     dice_weight: Weight = 1.0
     """Adds a Dice term to each cross-entropy, which makes small classes count."""

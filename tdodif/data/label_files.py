@@ -21,8 +21,8 @@ def read_labels(path: str | Path, classes: Classes, encoding: str = "") -> np.nd
     with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if encoding == "synthia":  # the red channel of 16-bit RGB, which Pillow would truncate
-            stored = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-            return _by_id(path, np.atleast_3d(stored)[..., :3][..., -1], SYNTHIA_IDS, encoding)
+            bgr = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
+            return _by_id(path, np.atleast_3d(bgr)[..., :3][..., -1], SYNTHIA_IDS, encoding)
         if encoding == "colours" or (not encoding and _is_coloured(image, classes)):
             return _by_colour(path, np.asarray(image.convert("RGB")), classes)
         stored = np.atleast_3d(np.asarray(image))[..., :3]

@@ -41,7 +41,11 @@ def _size_options(name: str) -> dict[str, bool]:
 class EncoderDecoder(nn.Module):
     def __init__(self, name: str, class_count: int, pretrained: bool) -> None:
         super().__init__()
-        options = {"features_only": True, "pretrained": pretrained, **_size_options(name)}
+        options: dict[str, Any] = {
+            "features_only": True,
+            "pretrained": pretrained,
+            **_size_options(name),
+        }
         if "dynamic_img_size" in options:
             options["out_indices"] = LEVELS  # the last blocks
         self.encoder = timm_model(name, **options)

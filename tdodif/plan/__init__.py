@@ -82,7 +82,7 @@ class Plan:
         return to_json({"stage": job.name, "version": job.version, "arguments": arguments})
 
     def record(self) -> None:
-        """Write each run's resolved config, and the versions of the libraries, beside its results."""
+        """Write each run's resolved config and the libraries' versions beside its results."""
         installed = {d.name: d.version for d in importlib.metadata.distributions()}
         for run in self.runs:
             record = {

@@ -17,6 +17,7 @@ from tdodif.stages.fog import camera_of
 from tdodif.stages.selection import Selection
 from tdodif.store import FORMAT_VERSION, check_version
 from tdodif.training.loop import Progress, fit
+from tdodif.training.optimiser import parameter_groups
 
 BATCH_SIZE = 4
 
@@ -39,11 +40,8 @@ def depth_model(
     torch.manual_seed(0)
     network = DepthNetwork(settings.encoder, settings.pretrained)
     objective = ViewSynthesis(network).to(default_device())
-    gentle = set(network.encoder.parameters()) if settings.pretrained else set()
-    groups = [
-        {"params": [p for p in objective.parameters() if p not in gentle]},
-        {"params": [p for p in objective.parameters() if p in gentle], "lr": settings.lr / 10},
-    ]
+    encoder = network.encoder.parameters() if settings.pretrained else ()
+    groups = parameter_groups(objective, encoder, settings.lr / 10)
     saved = Progress(out.with_suffix(".training"), fingerprint_of((frames, settings, threads)))
     fit(
         objective,

@@ -6,7 +6,7 @@ from typing import Self
 
 
 class Curves:
-    """Replaces the folder's event files with `history` and whatever is added. None writes nothing."""
+    """Replaces the events in `folder`, if there is one, with `history` and what is added."""
 
     def __init__(self, folder: Path | None, history: Sequence[Mapping[str, float]]) -> None:
         self._writer = None

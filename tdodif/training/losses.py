@@ -81,7 +81,7 @@ def temporal_loss(anchors: Tensor, positives: Tensor, negatives: Tensor, valid: 
 
 
 def features_at(features: Tensor, points: Tensor) -> Tensor:
-    """(B, P, C): the cells of (B, C, h, w) under (B, P, 2) points, as (y, x) shares of the image."""
+    """(B, P, C): the cells of (B, C, h, w) under (B, P, 2) points, given as (y, x) in 0..1."""
     height, width = features.shape[-2:]
     rows = (points[..., 0] * height).long().clamp(0, height - 1)
     columns = (points[..., 1] * width).long().clamp(0, width - 1)

@@ -95,11 +95,12 @@ class ClassMixing(nn.Module):
             truth = inverse_depth(torch.where(pasted, source["depth"], target["depth"]))
             heads = enlarged_depths(output, labels.shape[-2:])
             weights = weights * depth_agreement(heads[-1][_SOURCE], heads[-1][_TARGET], truth)
-            depth = sum(reverse_huber(torch.where(pasted, *pair), truth) for pair in heads)
-            terms["mixed depth"] = MIXED_DEPTH_SHARE * self.settings.depth_weight * depth
+            costs = [reverse_huber(torch.where(pasted, *pair), truth) for pair in heads]
+            depth_weight = MIXED_DEPTH_SHARE * self.settings.depth_weight
+            terms["mixed depth"] = depth_weight * torch.stack(costs).sum()
             semantics.append(output.initial_logits)
-        mixed = sum(weighted_cross_entropy(logits, labels, weights) for logits in semantics)
-        return {"mixed": self.settings.mix_weight * mixed, **terms}  # type: ignore[dict-item]
+        costs = [weighted_cross_entropy(logits, labels, weights) for logits in semantics]
+        return {"mixed": self.settings.mix_weight * torch.stack(costs).sum(), **terms}
 
     def source_depth_loss(self, output: Output, metres: Tensor) -> Tensor:
         truth, heads = inverse_depth(metres), enlarged_depths(output, metres.shape[-2:])
@@ -121,11 +122,13 @@ class ClassMixing(nn.Module):
         return torch.where(stored, target["labels"], guesses), torch.where(stored, 1, share_sure)
 
 
-def enlarged_depths(output: Output, size: torch.Size) -> list[tuple[Tensor, ...]]:
+def enlarged_depths(output: Output, size: torch.Size) -> list[tuple[Tensor, Tensor]]:
     """For the initial, then the final prediction: the source and the target head's (B, H, W)."""
     assert output.inverse_depths is not None
-    stages = output.inverse_depths.unbind(1)
-    return [F.interpolate(heads, size, mode="bilinear").unbind(1) for heads in stages]
+    stages = (
+        F.interpolate(heads, size, mode="bilinear") for heads in output.inverse_depths.unbind(1)
+    )
+    return [(heads[:, _SOURCE], heads[:, _TARGET]) for heads in stages]
 
 
 def _distort(images: Tensor) -> Tensor:

@@ -1,10 +1,11 @@
 """From the optimiser settings to an optimiser, its schedule and the class weights."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tdodif.config.settings import Optimiser
 from tdodif.models.segmenter import Segmenter
@@ -13,16 +14,21 @@ _WARM_UP = 0.05  # of a decaying schedule
 _RAREST = 1e-3  # a rarer class weighs no more than one with this share
 
 
-def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimizer:
-    encoder = set(model.encoder_parameters()) if model.spec.pretrained_encoder else set()
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [p for p in trained if p not in encoder]},
-        {
-            "params": [p for p in trained if p in encoder],
-            "lr": settings.lr * settings.encoder_lr_factor,
-        },
+def parameter_groups(
+    module: nn.Module, gentle: Iterable[nn.Parameter], gentle_rate: float
+) -> list[dict[str, Any]]:
+    """The trainable parameters, with the pretrained, `gentle` ones at a rate of their own."""
+    pretrained = set(gentle)
+    trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
+    return [
+        {"params": [p for p in trained if p not in pretrained]},
+        {"params": [p for p in trained if p in pretrained], "lr": gentle_rate},
     ]
+
+
+def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimizer:
+    encoder = model.encoder_parameters() if model.spec.pretrained_encoder else ()
+    groups = parameter_groups(model, encoder, settings.lr * settings.encoder_lr_factor)
     decay = settings.weight_decay
     if settings.optimizer == "sgd":
         return torch.optim.SGD(groups, settings.lr, settings.momentum, weight_decay=decay)

@@ -31,7 +31,7 @@ Sample = dict[str, np.ndarray]
 
 @dataclass
 class Crops:
-    """Views of one domain's frames. An image is (3, H, W) uint8, and maps are LABEL_STRIDE coarser."""
+    """Views of one domain's frames. Images are (3, H, W) uint8; maps are LABEL_STRIDE coarser."""
 
     frames: Sequence[Frame]
     spec: Spec

@@ -35,7 +35,7 @@ class View:
         return self._cut(resize_image(image, self.scaled), _GREY)
 
     def of_map(self, values: np.ndarray, outside: float) -> np.ndarray:
-        """For (H, W) labels, ids or depths of any size. `outside` pads a frame that is too small."""
+        """For (H, W) labels, ids or depths of any size. `outside` pads a small frame."""
         return self._cut(resize_map(values, self.scaled), outside)
 
     def of_points(self, points: np.ndarray) -> np.ndarray:

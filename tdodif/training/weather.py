@@ -8,7 +8,7 @@ from tdodif.data.fog import scatter, transmittance
 
 def degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(H, W, 3) uint8 RGB with patchy haze or darkness, then a colour cast, blur and noise."""
-    values = image.astype(np.float32) / 255
+    values: np.ndarray = image.astype(np.float32) / 255
     kind = rng.choice(["haze", "dark", "neither"], p=[0.4, 0.4, 0.2])
     if kind == "haze":
         coarse = rng.uniform(0.3, 1, (3, 4)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The whole workflow. Include this file, or use it as a module."""
+# The whole workflow. Include this file, or use it as a module.
 
 
 include: "common.smk"

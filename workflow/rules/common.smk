@@ -1,11 +1,11 @@
-"""Joins the rules to `tdodif.plan`, which knows what each job reads and is told."""
+# Joins the rules to `tdodif.plan`, which knows what each job reads and is told.
 
 import os
 import sys
 
 from tdodif.errors import explained
 from tdodif.gpus import visible_gpus
-from tdodif.plan import Plan, once, rounds, sweeps
+from tdodif.plan import Plan, once, results, rounds
 
 with explained():
     plan = Plan(config)
@@ -64,7 +64,9 @@ def flow_gpus(config):
 
 def depth_gpus(wildcards):
     key = plan.data_key(wildcards)
-    return gpus(lambda config: config.datasets[key].depth.method in ("model", "monocular"))(wildcards)
+    return gpus(lambda config: config.datasets[key].depth.method in ("model", "monocular"))(
+        wildcards
+    )
 
 
 def training_threads(wildcards):

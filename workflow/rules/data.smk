@@ -1,4 +1,4 @@
-"""What is made once from the frames."""
+# What is made once from the frames.
 
 
 rule render:

@@ -1,4 +1,4 @@
-"""Depth, and fog rendered from it. These run only if a setting needs them."""
+# Depth, and fog rendered from it. These run only if a setting needs them.
 
 
 rule depth_model:

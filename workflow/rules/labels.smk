@@ -1,4 +1,4 @@
-"""From the last round's model to this round's pseudo labels."""
+# From the last round's model to this round's pseudo labels.
 
 
 rule predict:

@@ -1,4 +1,4 @@
-"""Each round's model and its score."""
+# Each round's model and its score.
 
 
 rule pretrain:

@@ -1,13 +1,68 @@
-"""Comparisons across rounds and runs."""
+# Comparisons across rounds and runs.
+
+
+rule probe:
+    """A round's model on the report's sample of frames."""
+    input:
+        inputs(results.probe),
+    output:
+        "{run}round{n}/probe.h5",
+    log:
+        "{run}logs/round{n}/probe.log",
+    benchmark:
+        "{run}logs/round{n}/probe.tsv"
+    wildcard_constraints:
+        n=r"0|[1-9]\d*",
+    conda:
+        ENV
+    threads: 4
+    resources:
+        mem_mb=growing(12000),
+        runtime=growing(15),
+        gpu=gpus(),
+    params:
+        job=request(results.probe),
+    shell:
+        GPU_STAGE
+
+
+rule report:
+    """Rounds 0 to N on one page."""
+    input:
+        inputs(results.report),
+    output:
+        "{run}round{n}/report.html",
+        "{run}round{n}/signals.csv",
+        report(
+            directory("{run}round{n}/figures"),
+            "../report/figure.rst",
+            category="{run}round{n}",
+            patterns=["{figure}.png"],
+        ),
+    log:
+        "{run}logs/round{n}/report.log",
+    benchmark:
+        "{run}logs/round{n}/report.tsv"
+    wildcard_constraints:
+        n=r"0|[1-9]\d*",
+    conda:
+        ENV
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(20),
+    params:
+        job=request(results.report),
+    shell:
+        STAGE
 
 
 rule sweep:
     """Mean IoU of each variant, over its seeds."""
     input:
-        inputs(sweeps.sweep),
+        inputs(results.sweep),
     output:
         "round{n}/sweep.csv",
-        "round{n}/sweep.png",
+        report("round{n}/sweep.png", "../report/sweep.rst", category="Sweeps"),
     log:
         "logs/round{n}/sweep.log",
     benchmark:
@@ -20,7 +75,7 @@ rule sweep:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        job=request(sweeps.sweep),
+        job=request(results.sweep),
     shell:
         STAGE
 
@@ -28,10 +83,10 @@ rule sweep:
 rule label_sweep:
     """Label quality of each variant. Round 1's needs no retraining."""
     input:
-        inputs(sweeps.label_sweep),
+        inputs(results.label_sweep),
     output:
         "round{n}/label_sweep.csv",
-        "round{n}/label_sweep.png",
+        report("round{n}/label_sweep.png", "../report/sweep.rst", category="Sweeps"),
     log:
         "logs/round{n}/label_sweep.log",
     benchmark:
@@ -42,6 +97,6 @@ rule label_sweep:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        job=request(sweeps.label_sweep),
+        job=request(results.label_sweep),
     shell:
         STAGE

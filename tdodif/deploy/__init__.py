@@ -1,0 +1,1 @@
+"""Using a finished model outside the workflow."""

@@ -1,0 +1,64 @@
+"""Writing a model's predictions in the form that was asked for."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tdodif.data.classes import CITYSCAPES
+from tdodif.data.images import write_image
+from tdodif.data.label_files import overlay, to_label_ids
+from tdodif.data.video import write_video
+from tdodif.deploy.footage import Clip
+from tdodif.errors import UserError
+from tdodif.files import atomic
+from tdodif.labels.prediction import decode
+from tdodif.models.inference import predict_logits
+from tdodif.models.segmenter import Segmenter
+from tdodif.parallel import Workers, progress
+from tdodif.store import Logits
+
+
+def write_predictions(
+    model: Segmenter, clips: Sequence[Clip], out: Path, form: str, workers: Workers, tile: int
+) -> None:
+    if form in ("cityscapes", "acdc") and model.spec.classes != CITYSCAPES.names:
+        raise UserError(
+            f"--form {form} needs a model of the 19 Cityscapes classes. Use --form ids."
+        )
+    folder = out / "labelTrainIds" if form == "acdc" else out
+
+    def render(item: tuple[tuple[str, np.ndarray], Logits]) -> np.ndarray:
+        (name, image), logits = item
+        picture = decode(*logits).classes
+        if form in ("overlay", "video"):
+            picture = overlay(image, picture, model.spec.class_set)
+        if form != "video":
+            with atomic(folder / f"{name}.png") as partial:
+                write_image(partial, to_label_ids(picture) if form == "cityscapes" else picture)
+        return picture
+
+    for clip in clips:
+        rendered = workers.map(render, _with_logits(model, clip, workers, tile))
+        pictures = progress(rendered, clip.length, clip.name)
+        if form == "video":
+            with atomic(out / f"{clip.name}.mp4") as partial:
+                write_video(partial, pictures, clip.rate)
+        else:
+            for _ in pictures:
+                pass
+
+
+def _with_logits(
+    model: Segmenter, clip: Clip, workers: Workers, tile: int
+) -> Iterator[tuple[tuple[str, np.ndarray], Logits]]:
+    waiting: deque[tuple[str, np.ndarray]] = deque()  # itertools.tee would hold 57 frames
+
+    def images() -> Iterator[np.ndarray]:
+        for frame in clip.read(workers):
+            waiting.append(frame)
+            yield frame[1]
+
+    for logits in predict_logits(model, images(), workers, tile):
+        yield waiting.popleft(), logits

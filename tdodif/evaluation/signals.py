@@ -1,0 +1,78 @@
+"""Whether adaptation helped: by test labels where there are some, by its symptoms where not."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tdodif.data.classes import IGNORE
+from tdodif.evaluation.metrics import bootstrap_mean_iou, confusion_matrix, mean_iou
+from tdodif.labels.temporal import warp_labels
+
+COLLAPSE = 1 / 3  # of a class's share in round 0
+TAKEOVER = 3  # times its share in round 0, for a class that ends above a tenth of all pixels
+NOTICEABLE = 5e-4  # of all pixels: a class rarer than this comes and goes by chance
+LITTLE_TRUST = 0.05
+
+
+class Gain(NamedTuple):
+    before: float
+    after: float
+    low: float  # the 95% interval of after - before
+    high: float
+
+    @property
+    def verdict(self) -> str:
+        return "helped" if self.low > 0 else "hurt" if self.high < 0 else "made no clear difference"
+
+
+def score_interval(confusions: np.ndarray) -> np.ndarray:
+    """Mean IoU and its 95% interval's ends, from one (C, C) matrix per test image."""
+    ends = np.nanpercentile(bootstrap_mean_iou(confusions), [2.5, 97.5])
+    return np.array([mean_iou(confusions.sum(0)), *ends])
+
+
+def gain(before: np.ndarray, after: np.ndarray) -> Gain:
+    """Both models are scored on the same resampled images, which cancels the images' own spread."""
+    low, high = np.nanpercentile(
+        bootstrap_mean_iou(after) - bootstrap_mean_iou(before), [2.5, 97.5]
+    )
+    return Gain(float(mean_iou(before.sum(0))), float(mean_iou(after.sum(0))), low, high)
+
+
+def class_shares(maps: Sequence[np.ndarray], class_count: int) -> np.ndarray:
+    counts = np.sum([np.bincount(m.ravel(), minlength=256)[:class_count] for m in maps], axis=0)
+    return counts / max(counts.sum(), 1)
+
+
+def changed_share(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
+    differing = sum(np.count_nonzero(old != new) for old, new in zip(before, after, strict=True))
+    return differing / max(1, sum(np.count_nonzero(old != IGNORE) for old in before))
+
+
+def agreement(
+    pairs: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]], class_count: int
+) -> float:
+    """Mean IoU between the far and the warped near prediction of each (far, near, matches).
+
+    By class and not by pixel, or predicting road everywhere would agree best. NaN with no match.
+    """
+    total = np.zeros((class_count, class_count), int)
+    for far, near, matches in pairs:
+        total += confusion_matrix(far, warp_labels(near, matches), class_count)
+    return float(mean_iou(total))
+
+
+def warnings(shares: np.ndarray, names: Sequence[str], trusted: float | None) -> Iterator[str]:
+    """Plain statements about (rounds, C) class shares, and the share of pixels with trusted flow."""
+    for name, first, last in zip(names, shares[0], shares[-1], strict=True):
+        course = f"from {first:.2%} of the predicted pixels in round 0 to {last:.2%}"
+        if first > NOTICEABLE and last < COLLAPSE * first:
+            yield f"The class “{name}” is collapsing: {course}. Check it in the pictures below."
+        if last > max(0.1, TAKEOVER * first):
+            yield f"The class “{name}” has grown {course}. Check it in the pictures below."
+    if trusted is not None and trusted < LITTLE_TRUST:
+        yield (
+            f"The flow trusts almost nothing ({trusted:.1%} of pixels), so temporal diffusion does "
+            "little. Raise the frame rate, lower flow.threshold, or set `sequential: false`."
+        )

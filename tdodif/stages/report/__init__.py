@@ -1,0 +1,75 @@
+"""Rounds 0 to N on one self-contained page, with its figures and signals as files too."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import yaml
+
+from tdodif.evaluation import signals
+from tdodif.evaluation.charts import save
+from tdodif.files import atomic, write_table
+from tdodif.labels.temporal import NO_MATCH
+from tdodif.parallel import Workers, progress
+from tdodif.stages.report.evidence import Evidence
+from tdodif.stages.report.figures import figures
+
+SIGNALS = ("round", "coverage", "changed", "agreement")
+
+
+def report(
+    page: Path,
+    table: Path,
+    figure_folder: Path,
+    *,
+    workers: Workers,
+    evidence: Evidence,
+    config: dict[str, Any],
+) -> None:
+    classes, rounds = evidence.classes, range(evidence.last + 1)
+    maps = [[evidence.predicted(n, frame.name) for frame in evidence.sampled] for n in rounds]
+    shares = np.array([signals.class_shares(each, len(classes)) for each in maps])
+    coverage = evidence.quality.groupby("round")["coverage"].last()
+    rows = [
+        (
+            n,
+            coverage.get(n, np.nan),
+            signals.changed_share(maps[n - 1], maps[n]) if n else np.nan,
+            _agreement(evidence, n),
+        )
+        for n in rounds
+    ]
+    write_table(table, SIGNALS, rows)
+
+    embedded = {}
+    with atomic(figure_folder) as folder:
+        for name, figure in progress(figures(evidence, shares), None, "figures"):
+            save(figure, folder / f"{name}.png")
+            embedded[name] = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
+
+    trust = [np.mean(matches != NO_MATCH) for _, matches in evidence.matches]
+    trusted = float(np.mean(trust or [0])) if evidence.flow else None
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__name__, ""), autoescape=True)
+    html = environment.get_template("page.html").render(
+        last=evidence.last,
+        gains={name: signals.gain(each[0], each[-1]) for name, each in evidence.confusions.items()},
+        warnings=list(signals.warnings(shares, classes.names, trusted)),
+        signals=rows,
+        trusted=trusted,
+        sampled=len(evidence.sampled),
+        legend=zip(classes.names, classes.colours, strict=True),
+        figures=embedded,
+        config=yaml.safe_dump(config, allow_unicode=True, default_flow_style=None),
+    )
+    with atomic(page) as partial:
+        partial.write_text(html, encoding="utf-8")
+
+
+def _agreement(evidence: Evidence, n: int) -> float:
+    pairs = [
+        (evidence.predicted(n, frame.name), evidence.predicted(n, frame.near), matches)
+        for frame, matches in evidence.matches
+    ]
+    return signals.agreement(pairs, len(evidence.classes))

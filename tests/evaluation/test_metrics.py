@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling as cityscapes
+from cityscapesscripts.helpers.labels import labels as official
+
+from tdodif.data.classes import CITYSCAPES
+from tdodif.data.label_files import read_labels, to_label_ids
+from tdodif.evaluation import signals
+from tdodif.evaluation.metrics import class_iou, confusion_matrix, mean_iou
+from tests.support import save
+
+
+def test_iou_equals_cityscapes_scripts(tmp_path):
+    rng = np.random.default_rng(0)
+    stored = rng.choice([i for i in range(34) if i != 31], (60, 80)).astype(np.uint8)  # no train
+    truth = read_labels(save(tmp_path / "truth.png", stored), CITYSCAPES, "label_ids")
+    noise = rng.integers(19, size=truth.shape)
+    predicted = np.where((rng.random(truth.shape) < 0.6) & (truth < 19), truth, noise).astype("u1")
+
+    theirs = cityscapes.generateMatrix(cityscapes.args)
+    np.add.at(theirs, (stored, to_label_ids(predicted)), 1)
+    scored = [label for label in official if 0 <= label.trainId < 19]
+    expected = [100 * cityscapes.getIouScoreForLabel(x.id, theirs, cityscapes.args) for x in scored]
+
+    confusion = confusion_matrix(truth, predicted, 19)
+    np.testing.assert_allclose(class_iou(confusion), expected)
+    assert mean_iou(confusion) == pytest.approx(np.mean(np.delete(expected, 16)))
+    assert [(x.name, x.color) for x in scored] == list(
+        zip(CITYSCAPES.names, CITYSCAPES.colours, strict=True)
+    )
+
+
+def test_gain_tells_a_steady_improvement_from_noise():
+    rng = np.random.default_rng(0)
+    before = rng.integers(50, 500, (30, 3, 3))
+    assert signals.gain(before, before + 20 * np.eye(3, dtype=int)).verdict == "helped"
+    assert signals.gain(before + 20 * np.eye(3, dtype=int), before).verdict == "hurt"
+    assert signals.gain(before, rng.permutation(before)).verdict == "made no clear difference"
+
+
+def test_warnings_name_a_collapsing_class_and_useless_flow():
+    names = ["road", "pole", "train"]
+    steady = np.array([[0.9, 0.0999, 0.0001], [0.91, 0.09, 0]])
+    assert not list(signals.warnings(steady, names, trusted=0.4))
+    collapse, flow = signals.warnings(np.array([[0.9, 0.1, 0], [0.99, 0.01, 0]]), names, 0.01)
+    assert "“pole” is collapsing" in collapse
+    assert "trusts almost nothing" in flow
