@@ -5,7 +5,11 @@ from typing import Any
 RECIPES: dict[str, dict[str, Any]] = {
     "recommended": {},
     "paper": {
-        "pseudo_labels": {"portion": 0.2, "diffusion": ["temporal", "spatial"]},
+        "pseudo_labels": {
+            "portion": 0.2,
+            "diffusion": ["temporal", "spatial"],
+            "renormalise": False,
+        },
         "train": {
             "lr": 1e-4,
             "encoder_lr_factor": 1,
@@ -14,12 +18,14 @@ RECIPES: dict[str, dict[str, Any]] = {
             "lr_decay": 0,
             "class_balance": 0,
             "dice_weight": 0,
+            "restyle": 0,
+            "target_weight": 1,
             "spatial_weight": 0.1,
             "temporal_weight": 5,
         },
     },
     "corda": {
-        "pseudo_labels": {"portion": 0.2, "diffusion": []},
+        "pseudo_labels": {"portion": 0.2, "diffusion": [], "renormalise": False},
         "train": {
             "optimizer": "sgd",
             "lr": 2.5e-3,
@@ -27,6 +33,7 @@ RECIPES: dict[str, dict[str, Any]] = {
             "lr_decay": 0.9,
             "class_balance": 0,
             "dice_weight": 0,
+            "restyle": 0,
             "target_weight": 0,
             "mix_weight": 1,
             "depth_weight": 0.01,

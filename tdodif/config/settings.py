@@ -1,7 +1,7 @@
 """Every setting, its default and its meaning. The defaults are `recipe: recommended`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -55,7 +55,7 @@ def model_family(name: str) -> str:
 class Augment(Settings):
     crop: tuple[Side, Side] = (512, 512)
     """Height and width of training crops at the working resolution; less if frames are smaller."""
-    zoom: tuple[Zoom, Zoom] = (0.8, 1.4)
+    zoom: tuple[Zoom, Zoom] = (0.75, 1.35)
     """The range of random rescaling."""
     weather: Share = 0.5
     """The share of source crops that get random haze, darkness, colour casts and noise."""
@@ -65,33 +65,39 @@ class Augment(Settings):
 
 
 class Optimiser(Settings):
+    DEFAULT_LR: ClassVar[float] = 2e-3
+
     batch_size: Count = 2
     """Crops per step and process, from each of source and target."""
     optimizer: Literal["adam", "sgd"] = "adam"
     """Adam decouples its weight decay."""
-    lr: Rate = 5e-4
-    """The learning rate."""
+    lr: Rate | None = None
+    """The learning rate. By default 0.002 for a timm model, and 0.0001 for any other."""
     encoder_lr_factor: Share = 0.1
     """A pretrained encoder's rate, relative to `lr`."""
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     """SGD's momentum, or Adam's first beta."""
-    weight_decay: Weight = 0.01
+    weight_decay: Weight = 0.05
     """Weight decay."""
     lr_decay: Weight = 1.0
     """The power of the rate's decay to zero over the job. 0 keeps it constant."""
     class_balance: Share = 0.25
-    """Weights each class by its share of the labels to the power of minus this."""
+    """Weights each class in the source loss by its share of the labels to the power of minus this."""
     dice_weight: Weight = 1.0
-    """Adds a Dice term to each cross-entropy, which makes small classes count."""
+    """Adds a Dice term to the source loss, which makes small classes count."""
 
 
 class Pretrain(Optimiser):
+    DEFAULT_LR: ClassVar[float] = 1e-2
+
     steps: Count = 2000
     """Steps on the source for round 0."""
     batch_size: Count = 4
     """Crops per step and process."""
-    lr: Rate = 3e-3
-    """The learning rate."""
+    lr: Rate | None = None
+    """The learning rate. By default 0.01 for a timm model, and 0.0005 for any other."""
+    encoder_lr_factor: Share = 0.03
+    """A pretrained encoder's rate, relative to `lr`."""
 
 
 class Train(Optimiser):
@@ -102,7 +108,9 @@ class Train(Optimiser):
     batch_norm: Literal["target", "running", "frozen"] = "target"
     """Each domain's batch is normalised by itself, and the model keeps statistics re-estimated on
     the `target`, or the `running` mix of both. `frozen` never changes round 0's."""
-    target_weight: Weight = 1.0
+    restyle: Share = 1.0
+    """The share of source crops that take a random target frame's local colour and contrast."""
+    target_weight: Weight = 0.5
     """Of the loss on pseudo labels (alpha_t in Eq. 1)."""
     spatial_weight: Weight = 0.0
     """Of the superpixel similarity loss (Eq. 14)."""
@@ -120,10 +128,12 @@ class Train(Optimiser):
 
 
 class PseudoLabels(Settings):
-    portion: Portion = 0.6
+    portion: Portion = 0.9
     """The most confident share of each class's pixels that is kept (p in Eq. 3)."""
     diffusion: list[Literal["temporal", "spatial"]] = Field(default=["temporal", "spatial"])
     """The steps, in order: either order, one, or []."""
+    renormalise: bool = True
+    """Give round 0's model the target's batch-norm statistics before it labels for round 1."""
 
     @field_validator("diffusion")
     @classmethod

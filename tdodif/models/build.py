@@ -48,7 +48,7 @@ def _network(name: str, class_count: int, pretrained: bool) -> nn.Module:
             return EncoderDecoder(name.removeprefix("timm/"), class_count, pretrained)
         case "refinenet":
             from tdodif.models.checkpoints import load_weights
-            from tdodif.models.encoder_decoder import timm_model
+            from tdodif.models.encoders import timm_model
             from tdodif.models.refinenet import RefineNet
 
             network = RefineNet(class_count)

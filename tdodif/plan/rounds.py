@@ -5,15 +5,18 @@ from tdodif.files import stamp
 from tdodif.plan import once
 from tdodif.plan.inventory import Part
 from tdodif.plan.once import select
-from tdodif.plan.run import Arguments, Run, writes
+from tdodif.plan.run import Arguments, Need, Run, writes
 
 _LABELLED = ("image", "label", "encoding")
 
 
-def model(run: Run, n: int) -> Arguments:
+def _weights(run: Run, path: Need) -> Arguments:
     settings = run.config.model
-    path = run.need(train, n=n) if n else run.need(pretrain)
     return {"path": path, "allow_import": settings.name if settings.family == "module" else None}
+
+
+def model(run: Run, n: int) -> Arguments:
+    return _weights(run, run.need(train, n=n) if n else run.need(pretrain))
 
 
 def bonnet(run: Run) -> Bonnet:
@@ -58,10 +61,19 @@ def _checked(run: Run) -> object:
     return select(run, Part("none"))
 
 
+@writes("round0/renormalised.safetensors")
+def renormalise(run: Run) -> Arguments:
+    target = select(run, run.target(1), "image")
+    return {"model": model(run, 0), "target": target, "augment": run.config.augment}
+
+
 @writes("round{n}/predictions/*.h5")
 def predict(run: Run, n: int, shard: str | None = None) -> Arguments:
-    target = select(run, run.target(n, shard), "image", "shard")
-    return {"model": model(run, n - 1), "target": target}
+    renormalised = n == 1 and run.config.pseudo_labels.renormalise
+    return {
+        "model": _weights(run, run.need(renormalise)) if renormalised else model(run, n - 1),
+        "target": select(run, run.target(n, shard), "image", "shard"),
+    }
 
 
 def _predicted(run: Run, n: int, shard: str | None, near: bool = False) -> Arguments:

@@ -47,7 +47,7 @@ def _train(
     model = initial_model(start, source.classes).place(default_device())
     crops = source.crops(model.spec, augment, depth={})
     fit_crops(crops)
-    weights = class_weights(crops.some_labels(), len(source.classes), settings.class_balance)
+    weights = class_weights(crops, settings.class_balance)
     objective = Supervised(model, settings, weights).train()
     batches = Batches({"source": crops}, settings.batch_size, [seed, 0])
     session.finish(model, session.fit(objective, batches, settings, settings.steps, seed))

@@ -15,12 +15,10 @@ from tdodif.parallel import Workers
 from tdodif.stages.fitting import Session, Source, fingerprint_of
 from tdodif.stages.selection import Selection
 from tdodif.stages.weights import Weights
-from tdodif.training.batch_norm import freeze_statistics, reestimate_statistics
+from tdodif.training.batch_norm import adopt_statistics, freeze_statistics
 from tdodif.training.objective import SelfTraining
 from tdodif.training.optimiser import class_weights
 from tdodif.training.samples import Batches, Crops, TargetCrops, fit_crops
-
-STATISTICS_BATCHES, STATISTICS_BATCH_SIZE = 16, 4
 
 
 @dataclass(frozen=True)
@@ -75,25 +73,25 @@ def _train(
     model = weights.load()
     if settings.depth_weight and not model.correlation:
         model.add_correlation(model.probe().features.shape[1])
-    given = {"source": source, "target": target}
-    domains = {name: data.crops(model.spec, augment, depth) for name, data in given.items() if data}
+    target_crops = target.crops(model.spec, augment, depth)
+    domains: dict[str, Crops] = {"target": target_crops}
+    balance = torch.ones(len(model.spec.classes))
+    if source and settings.steps != 0:
+        domains["source"] = crops = source.crops(model.spec, augment, depth)
+        crops.looks, crops.restyled = target_crops.frames, settings.restyle
+        balance = class_weights(crops, settings.class_balance)
     fit_crops(*domains.values())
 
     steps = settings.steps
     if steps is None:
-        samples = settings.epochs * len(domains["target"].frames)
+        samples = settings.epochs * len(target_crops.frames)
         steps = math.ceil(samples / (settings.batch_size * session.processes))
-    labels = next(iter(domains.values())).some_labels()
-    balance = class_weights(labels, len(model.spec.classes), settings.class_balance if steps else 0)
     objective = SelfTraining(model, settings, balance).train()
     if settings.batch_norm == "frozen":
         freeze_statistics(objective)
     batches = Batches(domains, settings.batch_size, seed)
-    history = session.fit(objective, batches, settings, steps, sum(seed))
+    history = session.fit(objective, batches, settings, steps, 1000 * seed[0] + seed[1])
 
     if settings.batch_norm == "target":
-        plain = Crops(domains["target"].frames, model.spec, domains["target"].augment)
-        batches = Batches({"target": plain}, STATISTICS_BATCH_SIZE, seed)
-        images = (batches(index)["target"]["image"] for index in range(STATISTICS_BATCHES))
-        reestimate_statistics(model, images)
+        adopt_statistics(model, target_crops.frames, augment)
     session.finish(model, history)

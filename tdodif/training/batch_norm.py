@@ -1,13 +1,19 @@
 """What happens to batch norm's statistics, which for a small CNN is most of the adaptation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from tdodif.config.settings import Augment
+from tdodif.data.manifest import Frame
 from tdodif.models.device import mixed_precision
 from tdodif.models.segmenter import Segmenter
+from tdodif.parallel import progress
+from tdodif.training.samples import Batches, Crops, fit_crops
+
+BATCHES, BATCH_SIZE = 16, 4
 
 
 def _layers(module: nn.Module) -> list[_BatchNorm]:
@@ -33,3 +39,12 @@ def reestimate_statistics(model: Segmenter, batches: Iterable[Tensor]) -> None:
             model(images.to(model.device))
     for layer, momentum in zip(layers, momenta, strict=True):
         layer.eval().momentum = momentum
+
+
+def adopt_statistics(model: Segmenter, frames: Sequence[Frame], augment: Augment) -> None:
+    """Re-estimate them on crops of `frames` like those that the model trains on."""
+    crops = Crops(frames, model.spec, augment)
+    fit_crops(crops)
+    batches = map(Batches({"target": crops}, BATCH_SIZE, seed=[0]), range(BATCHES))
+    images = (batch["target"]["image"] for batch in progress(batches, BATCHES, "batch norm"))
+    reestimate_statistics(model, images)

@@ -72,10 +72,13 @@ class SelfTraining(Supervised):
     def _target_terms(self, target: Mapping[str, Tensor]) -> dict[str, Tensor]:
         weights, output, terms = self.settings, self.model(target["image"]), {}
         if weights.target_weight:
-            terms["target"] = weights.target_weight * self.segmentation(output, target["labels"])
-        if weights.target_weight and weights.kl_weight:
-            log_probs = losses.log_probabilities(output.logits, target["labels"].shape[-2:])
-            terms["kl"] = weights.kl_weight * losses.kl_regulariser(log_probs, target["labels"])
+            # Unbalanced and without Dice: both would magnify the rare classes' wrong labels.
+            labels = target["labels"]
+            log_probs = losses.log_probabilities(output.logits, labels.shape[-2:])
+            equal = torch.ones_like(self.class_weights)
+            terms["target"] = weights.target_weight * losses.cross_entropy(log_probs, labels, equal)
+            if weights.kl_weight:
+                terms["kl"] = weights.kl_weight * losses.kl_regulariser(log_probs, labels)
         if weights.spatial_weight:
             spatial = losses.spatial_loss(output.features, target["superpixels"])
             terms["spatial"] = weights.spatial_weight * spatial

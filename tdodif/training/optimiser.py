@@ -7,9 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tdodif.config.settings import Optimiser
+from tdodif.config.settings import Optimiser, model_family
+from tdodif.data.manifest import spread
 from tdodif.models.segmenter import Segmenter
+from tdodif.training.samples import SourceCrops
 
+_FOREIGN_RATE = 0.05  # of the default, which would wreck a decoder deeper than ours
 _WARM_UP = 0.05  # of a decaying schedule
 _RAREST = 1e-3  # a rarer class weighs no more than one with this share
 
@@ -27,13 +30,15 @@ def parameter_groups(
 
 
 def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimizer:
+    ours = model_family(model.spec.name) == "timm"
+    rate = settings.lr or settings.DEFAULT_LR * (1 if ours else _FOREIGN_RATE)
     encoder = model.encoder_parameters() if model.spec.pretrained_encoder else ()
-    groups = parameter_groups(model, encoder, settings.lr * settings.encoder_lr_factor)
+    groups = parameter_groups(model, encoder, rate * settings.encoder_lr_factor)
     decay = settings.weight_decay
     if settings.optimizer == "sgd":
-        return torch.optim.SGD(groups, settings.lr, settings.momentum, weight_decay=decay)
+        return torch.optim.SGD(groups, rate, settings.momentum, weight_decay=decay)
     betas = settings.momentum, 0.999
-    return torch.optim.AdamW(groups, settings.lr, betas, weight_decay=decay, fused=True)
+    return torch.optim.AdamW(groups, rate, betas, weight_decay=decay, fused=True)
 
 
 def rate_factor(elapsed: float, power: float) -> float:
@@ -41,10 +46,10 @@ def rate_factor(elapsed: float, power: float) -> float:
     return min(0.1 + elapsed / _WARM_UP, (1 - elapsed) ** power) if power else 1.0
 
 
-def class_weights(label_maps: Iterable[np.ndarray], class_count: int, power: float) -> Tensor:
-    """(C,) each class's share of the labelled pixels, to the minus `power`."""
-    pixels = np.zeros(class_count)
-    for labels in label_maps if power else ():
-        pixels += np.bincount(labels.ravel()[::7], minlength=256)[:class_count]
+def class_weights(source: SourceCrops, power: float) -> Tensor:
+    """(C,) each class's share of the source's labelled pixels, to the minus `power`."""
+    pixels = np.zeros(len(source.classes))
+    for frame in spread(source.frames, 200) if power else ():
+        pixels += np.bincount(source.labels_of(frame).ravel()[::7], minlength=256)[: len(pixels)]
     shares = np.maximum(pixels / max(pixels.sum(), 1), _RAREST)
     return torch.tensor(shares**-power, dtype=torch.float32)

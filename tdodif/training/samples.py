@@ -21,6 +21,7 @@ from tdodif.store import DEPTH, FLOW, LABELS, SUPERPIXELS
 from tdodif.training.correspondences import choose_correspondences
 from tdodif.training.loop import Batch
 from tdodif.training.losses import NO_SUPERPIXEL
+from tdodif.training.restyle import restyle
 from tdodif.training.views import View
 from tdodif.training.weather import degrade
 
@@ -43,46 +44,47 @@ class Crops:
         epoch, position = divmod(index, len(self.frames))
         order = np.random.default_rng([*seed, epoch]).permutation(len(self.frames))
         frame = self.frames[order[position]]
-        rng = looks = np.random.default_rng([*seed, epoch, position + 1])
+        rng = view_rng = np.random.default_rng([*seed, epoch, position + 1])
         if self.augment.views:  # the same ones under any seed
             name = zlib.crc32(frame.name.encode(errors="surrogateescape"))
-            looks = np.random.default_rng([name, int(rng.integers(self.augment.views))])
+            view_rng = np.random.default_rng([name, int(rng.integers(self.augment.views))])
         image = read_image(frame.image)
         size = image.shape[0], image.shape[1]
-        view = View.draw(looks, self.spec.working_size(size), self.augment.crop, self.augment.zoom)
+        view = View.draw(
+            view_rng, self.spec.working_size(size), self.augment.crop, self.augment.zoom
+        )
         sample = self._annotate(frame, size, view, rng)
-        sample["image"] = self._weather(view.of_image(image), looks).transpose(2, 0, 1)
+        sample["image"] = self._show(image, view, view_rng).transpose(2, 0, 1)
         if self.depth:
             metres = DEPTH.read(self.depth[frame.dataset], frame)
             sample["depth"] = _coarse(view, metres, np.nan)
         return sample
 
-    def some_labels(self) -> Iterator[np.ndarray]:
-        """Enough label maps to tell the classes' shares."""
-        return map(self._labels, spread(self.frames, 200))
-
-    def _labels(self, frame: Frame) -> np.ndarray:
-        return np.zeros(0, np.uint8)
-
     def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
         return {}
 
-    def _weather(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return image
+    def _show(self, image: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
+        return view.of_image(image)
 
 
 @dataclass(kw_only=True)
 class SourceCrops(Crops):
     classes: Classes
+    restyled: float = 0  # the share of crops that take the look of one of these frames:
+    looks: Sequence[Frame] = ()
 
-    def _labels(self, frame: Frame) -> np.ndarray:
+    def labels_of(self, frame: Frame) -> np.ndarray:
         return read_labels(frame.label, self.classes, frame.encoding)
 
     def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
-        return {"labels": _coarse(view, self._labels(frame), IGNORE)}
+        return {"labels": _coarse(view, self.labels_of(frame), IGNORE)}
 
-    def _weather(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return degrade(image, rng) if rng.random() < self.augment.weather else image
+    def _show(self, image: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
+        if self.restyled and rng.random() < self.restyled:
+            example = read_image(self.looks[rng.integers(len(self.looks))].image)
+            return view.of_image(restyle(image, example))
+        crop = view.of_image(image)
+        return degrade(crop, rng) if rng.random() < self.augment.weather else crop
 
 
 @dataclass(kw_only=True)
@@ -98,9 +100,6 @@ class TargetCrops(Crops):
     @cached_property
     def _by_name(self) -> dict[str, Frame]:
         return {frame.name: frame for frame in self.frames}
-
-    def _labels(self, frame: Frame) -> np.ndarray:
-        return LABELS.read(self.labels, frame)["final"] if self.labels else super()._labels(frame)
 
     def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
         road_scene = np.ones(size, np.uint8)

@@ -44,7 +44,9 @@ def test_eq1_cross_entropy_and_its_additions():
         / (1 + sum(p[k].exp() + (c == k) for p, c in pixels))
         for k in range(3)
     ]
-    assert losses.cross_entropy(log_probs, labels, weights) == pytest.approx(float(entropy), rel=1e-5)
+    assert losses.cross_entropy(log_probs, labels, weights) == pytest.approx(
+        float(entropy), rel=1e-5
+    )
     assert losses.dice_loss(log_probs, labels) == pytest.approx(np.mean(dice), rel=1e-5)
     uniform = np.mean([-p.mean() for p, _ in pixels])
     assert losses.kl_regulariser(log_probs, labels) == pytest.approx(uniform, rel=1e-5)

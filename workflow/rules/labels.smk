@@ -1,6 +1,28 @@
 # From the last round's model to this round's pseudo labels.
 
 
+rule renormalise:
+    """Round 0's model with the target's batch-norm statistics."""
+    input:
+        inputs(rounds.renormalise),
+    output:
+        "{run}round0/renormalised.safetensors",
+    log:
+        "{run}logs/round0/renormalise.log",
+    benchmark:
+        "{run}logs/round0/renormalise.tsv"
+    conda:
+        ENV
+    resources:
+        mem_mb=growing(12000),
+        runtime=growing(15),
+        gpu=gpus(),
+    params:
+        job=request(rounds.renormalise),
+    shell:
+        GPU_STAGE
+
+
 rule predict:
     """Eq. 2: logits."""
     input:

@@ -1,0 +1,68 @@
+"""timm's models as encoders: an image of any size in, a few feature maps out."""
+
+from typing import Any
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from tdodif.errors import UserError
+
+LEVELS = 4
+# By timm's module: what frees a model from the image size that it was trained at.
+_PLAIN_TRANSFORMERS = ("vision_transformer", "deit", "eva")
+_WINDOWED_TRANSFORMERS = ("swin_transformer", "swin_transformer_v2")
+
+
+def timm_model(name: str, **options: Any) -> Any:
+    try:
+        return timm.create_model(name, **options)
+    except (OSError, RuntimeError) as error:
+        raise UserError(
+            f"model.name: timm cannot provide {name} ({str(error).splitlines()[0]}). Check the "
+            "name and the connection, or set `model.pretrained: false`."
+        ) from None
+
+
+class Encoder(nn.Module):
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        # This also keeps out names that would make timm read a path or another repository.
+        if ":" in name or not timm.is_model(name):
+            raise UserError(f"model.name: timm has no model {name!r}. See timm.list_pretrained().")
+        family = timm.model_entrypoint(name).__module__.rpartition(".")[2]
+        self.is_transformer = family in _PLAIN_TRANSFORMERS
+        windowed = family in _WINDOWED_TRANSFORMERS
+        if self.is_transformer:
+            self.model = timm_model(
+                name, pretrained=pretrained, num_classes=0, dynamic_img_size=True
+            )
+            # The last blocks know the classes, and a middle one knows the outlines.
+            depth = len(self.model.blocks)
+            self.blocks = sorted({(depth - 1) // 2, *range(depth)[-LEVELS:]})
+            levels = [self.model.feature_info[block] for block in self.blocks]
+        else:
+            options = {"strict_img_size": False, "always_partition": True} if windowed else {}
+            self.model = timm_model(name, pretrained=pretrained, features_only=True, **options)
+            levels = self.model.feature_info.get_dicts()[-LEVELS:]
+        self.channels = [level["num_chs"] for level in levels]
+        self.strides = [level["reduction"] for level in levels]
+        self.settings = self.model.pretrained_cfg
+        self._multiple = self.strides[-1] if self.is_transformer or windowed else 1
+        fixed = self._multiple == 1 and self.settings.get("fixed_input_size")
+        self._only_size = self.settings["input_size"][1:] if fixed else None
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """(B, channels, h, w) maps, finest first."""
+        given = tuple(images.shape[-2:])
+        size = self._only_size or tuple(round(s / self._multiple) * self._multiple for s in given)
+        if size != given:  # resized rather than padded, so that the maps span exactly the image
+            images = F.interpolate(images, size, mode="bilinear")
+        if self.is_transformer:
+            return self.model.forward_intermediates(
+                images, self.blocks, norm=True, intermediates_only=True
+            )
+        maps = self.model(images)[-LEVELS:]
+        if getattr(self.model, "output_fmt", "NCHW") == "NHWC":
+            return [features.permute(0, 3, 1, 2) for features in maps]
+        return maps
