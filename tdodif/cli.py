@@ -90,7 +90,8 @@ def export(
     rows, columns = segmenter.spec.working_size((height, width))
     typer.echo(
         f"Wrote {out}: image (1, 3, {rows}, {columns}) float32 RGB in 0..255 to logits "
-        f"(1, {len(segmenter.spec.classes)}, {height}, {width}), within {difference:.1e} of PyTorch."
+        f"(1, {len(segmenter.spec.classes)}, {height}, {width}), "
+        f"within {difference:.1e} of PyTorch's."
     )
 
 

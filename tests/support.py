@@ -70,7 +70,7 @@ def environment(**extra):
 
 
 def run(*command, ok=True, cwd=None, **extra):
-    """A command's output, provided that it succeeds or, with ok=False, fails without a traceback."""
+    """A command's output. It must succeed or, with ok=False, fail without a traceback."""
     done = subprocess.run(
         list(map(str, command)),
         stdout=subprocess.PIPE,

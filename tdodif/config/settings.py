@@ -82,7 +82,7 @@ class Optimiser(Settings):
     lr_decay: Weight = 1.0
     """The power of the rate's decay to zero over the job. 0 keeps it constant."""
     class_balance: Share = 0.25
-    """Weights each class in the source loss by its share of the labels to the power of minus this."""
+    """In the source loss, a class weighs its share of the labels to the power of minus this."""
     dice_weight: Weight = 1.0
     """Adds a Dice term to the source loss, which makes small classes count."""
 
@@ -105,9 +105,9 @@ class Train(Optimiser):
     """Passes over the target per round."""
     steps: Natural | None = None
     """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""
-    batch_norm: Literal["target", "running", "frozen"] = "target"
-    """Each domain's batch is normalised by itself, and the model keeps statistics re-estimated on
-    the `target`, or the `running` mix of both. `frozen` never changes round 0's."""
+    batch_norm: Literal["joint", "target", "frozen"] = "joint"
+    """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
+    and ends by re-estimating the statistics on the target. `frozen` keeps round 0's."""
     restyle: Share = 1.0
     """The share of source crops that take a random target frame's local colour and contrast."""
     target_weight: Weight = 0.5

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -62,22 +63,24 @@ def _inspect(frame: Frame, classes: Classes) -> set[int]:
 
 def leaks(frames: Sequence[Frame], roles: Sequence[str]) -> Iterator[str]:
     """Test images that are, byte for byte, also among the images of `roles`."""
-    tests: dict[int, list[Frame]] = defaultdict(list)
+
+    def outline(frame: Frame) -> object:
+        # An image that the workflow has yet to make is known by its place alone.
+        return frame.image if frame.origin else Path(frame.image).stat().st_size
+
+    @cache
+    def content(image: str) -> bytes:
+        return hashlib.sha1(Path(image).read_bytes()).digest()
+
+    tests: dict[object, list[Frame]] = defaultdict(list)
     for frame in frames:
         if frame.role == "test":
-            tests[Path(frame.image).stat().st_size].append(frame)
-    hashes: dict[str, bytes] = {}
-
-    def content(frame: Frame) -> bytes:
-        if frame.image not in hashes:
-            hashes[frame.image] = hashlib.sha1(Path(frame.image).read_bytes()).digest()
-        return hashes[frame.image]
-
+            tests[outline(frame)].append(frame)
     for frame in frames:
-        alike = tests.get(Path(frame.image).stat().st_size, []) if frame.role in roles else []
-        if twin := next((test for test in alike if content(test) == content(frame)), None):
-            opt_in = ", or set `allow_test_in_target: true`" if frame.role == "target" else ""
-            yield (
-                f"{twin.dataset}: {twin.image} is also in {frame.dataset}, as {frame.image}, "
-                f"which would inflate the score. Remove one{opt_in}."
-            )
+        for test in tests.get(outline(frame), []) if frame.role in roles else []:
+            if frame.origin or content(test.image) == content(frame.image):
+                opt_in = ", or set `allow_test_in_target: true`" if frame.role == "target" else ""
+                yield (
+                    f"{test.dataset}: {test.image} is also in {frame.dataset}, as {frame.image}, "
+                    f"which would inflate the score. Remove one{opt_in}."
+                )

@@ -33,7 +33,7 @@ def score_interval(confusions: np.ndarray) -> np.ndarray:
 
 
 def gain(before: np.ndarray, after: np.ndarray) -> Gain:
-    """Both models are scored on the same resampled images, which cancels the images' own spread."""
+    """Both models are scored on the same resampled images, so hard images cancel out."""
     low, high = np.nanpercentile(
         bootstrap_mean_iou(after) - bootstrap_mean_iou(before), [2.5, 97.5]
     )
@@ -53,7 +53,7 @@ def changed_share(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> 
 def agreement(
     pairs: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]], class_count: int
 ) -> float:
-    """Mean IoU between the far and the warped near prediction of each (far, near, matches).
+    """Mean IoU between far and warped near predictions, over each (far, near, matches).
 
     By class and not by pixel, or predicting road everywhere would agree best. NaN with no match.
     """

@@ -22,7 +22,7 @@ def _resized(features: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def _local_contrast(images: Tensor) -> Tensor:
-    """Each pixel less its surroundings' mean, over their deviation: what fog and dusk leave alone."""
+    """Each pixel less its surroundings' mean, over their deviation. Fog hardly changes this."""
 
     def surroundings(values: Tensor) -> Tensor:
         coarse = F.avg_pool2d(F.avg_pool2d(values, 8), 3, 1, 1, count_include_pad=False)

@@ -5,6 +5,7 @@ Nothing here imports Snakemake or torch: every cluster job reads the workflow ag
 
 import importlib.metadata
 import json
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -16,9 +17,12 @@ from tdodif.data.layouts import list_frames
 from tdodif.data.layouts.walk import Listing
 from tdodif.errors import UserError
 from tdodif.files import atomic
+from tdodif.plan import once
 from tdodif.plan.inventory import Inventory, Part
 from tdodif.plan.problems import problems_of
 from tdodif.plan.run import Arguments, Job, Run, needs_of, to_json
+from tdodif.stages import run_stage
+from tdodif.stages.frames import fingerprint_file
 
 Wildcards = Mapping[str, str]
 
@@ -70,16 +74,31 @@ class Plan:
             where["key"] = self.data_key(wildcards)
         return job.arguments(self.run(wildcards), **where)
 
-    def inputs(self, job: Job, wildcards: Wildcards) -> tuple[list[str], list[str]]:
-        """The files whose remaking reruns the job, and those that must only come before it."""
-        needs = list(needs_of(self._arguments(job, *wildcards.items())))
-        files = dict.fromkeys(file for need in needs for file in need.files)
-        return list(files), list(dict.fromkeys(file for need in needs for file in need.ordering))
+    def inputs(self, job: Job, wildcards: Wildcards) -> list[str]:
+        needs = needs_of(self._arguments(job, *wildcards.items()))
+        return list(dict.fromkeys(file for need in needs for file in need.files))
 
     def request(self, job: Job, wildcards: Wildcards) -> str:
         """The job as `tdodif.stages` takes it. Snakemake reruns the job when this text changes."""
         arguments = self._arguments(job, *wildcards.items())
         return to_json({"stage": job.name, "version": job.version, "arguments": arguments})
+
+    def refresh_manifests(self, threads: int) -> None:
+        """Check changed inputs and rewrite the existing manifests, without Snakemake noticing.
+
+        Every job reads a manifest, so remaking one by its rule would rerun them all. Jobs notice
+        changes to their own frames by their fingerprints instead.
+        """
+        for run in self.runs:
+            manifest, wildcards = Path(run.folder, once.frames.path), {"run": run.folder}
+            known = fingerprint_file(manifest)
+            if not known.exists() or run.path(once.frames) != str(manifest):
+                continue
+            current = self._arguments(once.frames, *wildcards.items())["fingerprint"]
+            if not manifest.exists() or known.read_text() != current:
+                made = manifest.stat().st_mtime_ns if manifest.exists() else 0
+                run_stage(self.request(once.frames, wildcards), [manifest], threads)
+                os.utime(manifest, ns=(made, made))
 
     def record(self) -> None:
         """Write each run's resolved config and the libraries' versions beside its results."""

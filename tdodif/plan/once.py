@@ -6,7 +6,7 @@ from tdodif.config.settings import Model
 from tdodif.data.layouts import DEPTH_ENCODINGS
 from tdodif.files import digest, stamp
 from tdodif.plan.inventory import FILE_COLUMNS, Part
-from tdodif.plan.run import Arguments, Need, Run, writes
+from tdodif.plan.run import Arguments, Need, Run, to_json, writes
 
 _FOR_DEPTH = ("image", "depth", "right", "camera")
 _DEPTH_KEYS = {
@@ -22,7 +22,7 @@ def select(run: Run, part: Part, *columns: str) -> Need:
     manifest = run.path(frames)
     fingerprint = run.data.fingerprint(part, *columns)
     selection = {"manifest": manifest, **part._asdict(), "fingerprint": fingerprint}
-    return Need(selection, run.data.origins(part), ordering=[manifest])
+    return Need(selection, [manifest, *run.data.origins(part)])
 
 
 def weights_stamp(model: Model) -> str:
@@ -35,19 +35,6 @@ def uses_flow(run: Run) -> bool:
     return "temporal" in config.pseudo_labels.diffusion or config.train.temporal_weight > 0
 
 
-def _listing(run: Run, *more_stamps: str) -> Arguments:
-    datasets, parts = run.config.datasets, [Part(key) for key in run.config.datasets]
-    columns = (*FILE_COLUMNS, "encoding", "sequence", "split", "near")
-    stamps = [run.data.fingerprint(part, *columns) for part in parts]
-    paths = [[frame.image for frame in run.data.frames(part)] for part in parts]
-    made = [folder for part in parts for folder in run.data.origins(part)]
-    return {
-        "datasets": {key: data.model_dump(exclude_defaults=True) for key, data in datasets.items()},
-        "with_depth": [key for key in datasets if run.config.needs_depth(key)],
-        "fingerprint": Need(digest([stamps, paths, more_stamps]), made),
-    }
-
-
 def given_weights(run: Run) -> Arguments:
     """The settings that name weights or code of the user's, which must be tried early."""
     model, flow = run.config.model, run.config.flow
@@ -58,23 +45,24 @@ def given_weights(run: Run) -> Arguments:
     }
 
 
-@writes("checked.csv")
-def check(run: Run) -> Arguments:
-    config = run.config
-    files = stamp(config.flow.weights), stamp(config.target.bonnet_mask)
-    return {
-        **_listing(run, weights_stamp(config.model), *files),
-        **given_weights(run),
-        "classes": config.class_set,
-        "allow_test_in_target": config.allow_test_in_target,
-    }
-
-
 @writes("frames.csv")
 def frames(run: Run) -> Arguments:
-    # Apart from `check`: a failed job loses its output, and losing this one would rerun them all.
-    shard_size = run.config.compute.shard_size
-    return {**_listing(run), "shard_size": shard_size, "checked": run.need(check)}
+    config, parts = run.config, [Part(key) for key in run.config.datasets]
+    arguments = {
+        "datasets": config.datasets,
+        "with_depth": [key for key in config.datasets if config.needs_depth(key)],
+        "shard_size": config.compute.shard_size,
+        "classes": config.class_set,
+        "allow_test_in_target": config.allow_test_in_target,
+        **given_weights(run),
+    }
+    columns = (*FILE_COLUMNS, "encoding", "sequence", "split", "near")
+    files = [
+        [run.data.fingerprint(part, *columns) for part in parts],
+        [frame.image for part in parts for frame in run.data.frames(part)],
+        [weights_stamp(config.model), stamp(config.flow.weights), stamp(config.target.bonnet_mask)],
+    ]
+    return {**arguments, "fingerprint": digest([to_json(arguments), files])}
 
 
 @writes("rendered/{origin}")

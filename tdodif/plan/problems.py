@@ -16,7 +16,7 @@ _OUTPUT_FOLDER = re.compile(r"round\d+|rendered|superpixels|flow|depth|foggy|log
 
 
 def problems_of(run: Run) -> list[str]:
-    """The instant checks. If one fails, the `check` rule's too, so that all come together."""
+    """The instant checks. If one fails, the `frames` rule's too, so that all come together."""
     listed = [problem for listing in run.data.listings.values() for problem in listing.problems]
     absent = list(_absent_weights(run))
     problems = [*conflicts(run.config), *listed, *absent, *_overlaps(run), *_subset(run)]
@@ -62,7 +62,7 @@ def _subset(run: Run) -> Iterator[str]:
 def _slower_problems(run: Run, with_weights: bool) -> Iterator[str]:
     from tdodif.config.settings import Flow
     from tdodif.parallel import Workers
-    from tdodif.stages.check import data_problems, weight_problems
+    from tdodif.stages.frames import data_problems, weight_problems
 
     config = run.config
     frames = [

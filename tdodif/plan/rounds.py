@@ -52,13 +52,8 @@ def pretrain(run: Run) -> Arguments:
     config = run.config
     start = {"model": config.model, "classes": config.class_set}
     if config.model.is_trained:
-        return {**start, "fingerprint": once.weights_stamp(config.model), "checked": _checked(run)}
+        return {**start, "fingerprint": once.weights_stamp(config.model)}
     return {**start, **_how_to_train(run), "settings": config.pretrain, "seed": config.seed}
-
-
-def _checked(run: Run) -> object:
-    """No frames, but only once the inputs have passed their checks."""
-    return select(run, Part("none"))
 
 
 @writes("round0/renormalised.safetensors")

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import cache
 from typing import Any
@@ -21,8 +21,6 @@ class Need:
 
     value: Any
     files: Sequence[str] = ()
-    # Must exist first, but remaking these reruns nothing, since `value` has a fingerprint.
-    ordering: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -50,17 +48,14 @@ def writes(path: str, version: int = 1) -> Callable[[Callable[..., Arguments]], 
 def to_json(arguments: object, with_manifest: bool = True) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, Need):
-            return value.value if with_manifest or not value.ordering else _anonymous(value.value)
+            anonymous = isinstance(value.value, dict) and not with_manifest
+            return value.value | {"manifest": None} if anonymous else value.value
         if isinstance(value, BaseModel):
             return value.model_dump(mode="json")
         assert is_dataclass(value)
         return asdict(value)  # type: ignore[arg-type]
 
     return json.dumps(arguments, default=plain, sort_keys=True, separators=(",", ":"))
-
-
-def _anonymous(selection: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in selection.items() if key != "manifest"}
 
 
 def needs_of(value: object) -> Iterator[Need]:

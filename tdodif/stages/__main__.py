@@ -2,8 +2,6 @@
 
 import argparse
 import gc
-import importlib
-import json
 import logging
 import os
 import sys
@@ -11,6 +9,7 @@ from pathlib import Path
 
 from tdodif.errors import explained
 from tdodif.gpus import claim_gpus
+from tdodif.stages import run_stage
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -22,7 +21,7 @@ _THREAD_LIMITS = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", type=json.loads)
+    parser.add_argument("request")
     parser.add_argument("outputs", type=Path, nargs="+")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpus", type=int, default=0)
@@ -30,22 +29,12 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     # Stages spread frames over their own threads, so the libraries must add none.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
-    with explained(), claim_gpus(given.gpus):
-        _run(given.job["stage"], given.outputs, given.job["arguments"], given.threads)
-    sys.stdout.flush()
-    os._exit(0)  # every file is closed, and unloading torch takes a second
-
-
-def _run(name: str, outputs: list[Path], arguments: dict[str, object], threads: int) -> None:
-    from pydantic import ConfigDict, validate_call
-
-    from tdodif.parallel import Workers
-
     # Importing torch makes a million lasting objects, which the collector would scan many times.
     gc.set_threshold(200_000)
-    stage = getattr(importlib.import_module(f"tdodif.stages.{name}"), name)
-    typed = validate_call(stage, config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[call-overload]
-    typed(*outputs, workers=Workers(threads), **arguments)
+    with explained(), claim_gpus(given.gpus):
+        run_stage(given.request, given.outputs, given.threads)
+    sys.stdout.flush()
+    os._exit(0)  # every file is closed, and unloading torch takes a second
 
 
 if __name__ == "__main__":

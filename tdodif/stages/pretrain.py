@@ -30,7 +30,6 @@ def pretrain(
     processes: int = 1,
     threads: int = 1,
     fingerprint: str = "",
-    checked: object = None,
 ) -> None:
     identity = fingerprint_of((model, source, settings, augment, seed, processes, threads))
     session = Session(model_file, losses_file, identity, processes, threads, workers.count)

@@ -1,6 +1,8 @@
 """The one training loop: resumable, reproducible, on one device or several."""
 
+import logging
 import math
+import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -23,7 +25,8 @@ from tdodif.training.distributed import rank, world_size
 
 Batch = Mapping[str, Any]  # of tensors, or of further batches
 
-SAVE_SECONDS = 30.0  # or 50 times what a save takes, if that is longer
+# Between saves; or 50 times what a save takes, if that is longer.
+SAVE_SECONDS = float(os.environ.get("TDODIF_SAVE_SECONDS", 30))
 _CHECK_STEPS = 10  # reading a loss makes the processor wait for the GPU
 
 
@@ -150,4 +153,5 @@ def _resume(saved: Progress, parts: Mapping[str, Any]) -> list[dict[str, float]]
         return []
     for name, part in parts.items():
         part.load_state_dict(state[name])
+    logging.getLogger(__name__).warning("Resuming at step %d.", len(state["history"]) + 1)
     return state["history"]

@@ -55,22 +55,37 @@ class SelfTraining(Supervised):
             self.mixing = ClassMixing(model, settings)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        terms = self._source_terms(batch["source"]) if "source" in batch else {}
-        if self.settings.target_weight or self.settings.spatial_weight or "near" in batch["target"]:
-            terms |= self._target_terms(batch["target"])
+        source, target = batch.get("source"), batch["target"]
+        images = {"source": source["image"]} if source else {}
+        if self.settings.target_weight or self.settings.spatial_weight or "near" in target:
+            images["target"] = target["image"]
+        if "near" in target:
+            images["near"] = target["near"]
+        outputs = dict(zip(images, self._run(list(images.values())), strict=True))
+        terms = self._source_terms(outputs["source"], source) if source else {}
+        if "target" in outputs:
+            terms |= self._target_terms(outputs["target"], outputs.get("near"), target)
         if self.mixing:
-            terms |= self.mixing(self.model, batch["source"], batch["target"], batch["elapsed"])
+            terms |= self.mixing(self.model, source, target, batch["elapsed"])
         return terms
 
-    def _source_terms(self, source: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        output = self.model(source["image"])
+    def _run(self, batches: list[Tensor]) -> list[Output]:
+        if self.settings.batch_norm == "target":  # each must be normalised by itself
+            return [self.model(images) for images in batches]
+        count, together = len(batches), self.model(torch.cat(batches))
+        fields = ([None] * count if maps is None else maps.chunk(count) for maps in together)
+        return [Output(*parts) for parts in zip(*fields, strict=True)]
+
+    def _source_terms(self, output: Output, source: Mapping[str, Tensor]) -> dict[str, Tensor]:
         terms = {"source": self.segmentation(output, source["labels"])}
         if self.settings.depth_weight:
             terms["source depth"] = self.mixing.source_depth_loss(output, source["depth"])
         return terms
 
-    def _target_terms(self, target: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        weights, output, terms = self.settings, self.model(target["image"]), {}
+    def _target_terms(
+        self, output: Output, near: Output | None, target: Mapping[str, Tensor]
+    ) -> dict[str, Tensor]:
+        weights, terms = self.settings, {}
         if weights.target_weight:
             # Unbalanced and without Dice: both would magnify the rare classes' wrong labels.
             labels = target["labels"]
@@ -82,11 +97,10 @@ class SelfTraining(Supervised):
         if weights.spatial_weight:
             spatial = losses.spatial_loss(output.features, target["superpixels"])
             terms["spatial"] = weights.spatial_weight * spatial
-        if "near" in target:
-            near = self.model(target["near"]).features
+        if near:
             far_points = torch.cat([target["anchors"], target["negatives"]], dim=1)
             anchors, negatives = losses.features_at(output.features, far_points).chunk(2, dim=1)
-            positives = losses.features_at(near, target["positives"])
+            positives = losses.features_at(near.features, target["positives"])
             temporal = losses.temporal_loss(
                 anchors, positives, negatives[:, :, None], target["valid"]
             )

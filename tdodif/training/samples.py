@@ -1,7 +1,7 @@
 """Training batches. Each is a pure function of its index, so any process can make any of them."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path

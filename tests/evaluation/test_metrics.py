@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling as cityscapes
+from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling as cityscapes  # noqa: N813
 from cityscapesscripts.helpers.labels import labels as official
 
 from tdodif.data.classes import CITYSCAPES

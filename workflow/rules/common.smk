@@ -9,6 +9,8 @@ from tdodif.plan import Plan, once, results, rounds
 
 with explained():
     plan = Plan(config)
+    if workflow.is_main_process and not workflow.output_settings.dryrun:
+        plan.refresh_manifests(threads=min(4, os.cpu_count()))
 
 ENV = "../../envs/tdodif.yaml"
 
@@ -27,8 +29,7 @@ if workflow.nodes is None and "gpu" not in workflow.global_resources and visible
 def inputs(job):
     def files(wildcards):
         with explained():
-            tracked, earlier = plan.inputs(job, wildcards)
-        return [*tracked, *map(ancient, earlier)]
+            return plan.inputs(job, wildcards)
 
     return files
 

@@ -23,47 +23,23 @@ rule render:
         STAGE
 
 
-rule check:
-    """Everything that is cheap to find wrong."""
-    input:
-        inputs(once.check),
-    output:
-        "{run}checked.csv",
-    log:
-        "{run}logs/check.log",
-    benchmark:
-        "{run}logs/check.tsv"
-    conda:
-        ENV
-    threads: 4
-    resources:
-        mem_mb=growing(6000),
-        runtime=growing(30),
-    params:
-        job=request(once.check),
-    shell:
-        STAGE
-
-
 rule frames:
-    """The manifest: sequences, order, pairs and shards."""
-    input:
-        inputs(once.frames),
+    """Checks the inputs, and lists their sequences, order, pairs and shards."""
     output:
         "{run}frames.csv",
     log:
         "{run}logs/frames.log",
     benchmark:
         "{run}logs/frames.tsv"
+    localrule: True
     conda:
         ENV
+    threads: 4
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
-    params:
+        # Not a parameter, whose change would rerun everything: see Plan.refresh_manifests.
         job=request(once.frames),
     shell:
-        STAGE
+        STAGE.replace("params.job", "resources.job")
 
 
 rule superpixels:

@@ -1,0 +1,108 @@
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from cityscapesscripts.helpers.labels import trainId2label
+from typer.testing import CliRunner
+
+import tdodif
+from tdodif.cli import app
+from tdodif.config.settings import Model
+from tdodif.data.classes import CITYSCAPES
+from tdodif.data.video import read_video
+from tdodif.errors import UserError
+from tdodif.models.model_file import initial_model, save_model
+from tests.networks import tiny_segmenter
+from tests.support import TINY, pngs, save, view, write_clip
+
+IMAGES = [view(1, index).image for index in range(3)]
+
+
+def call(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def predict(tmp_path):
+    save_model(tmp_path / "m.safetensors", tiny_segmenter(CITYSCAPES))
+    save(tmp_path / "in/sub dir/a.b.PNG", IMAGES[0], format="png")
+    write_clip(tmp_path / "in/clip.mp4", IMAGES, [0, 0.5, 1])
+
+    def run(source, out, *options):
+        model = tmp_path / "m.safetensors"
+        call(
+            "predict",
+            model,
+            tmp_path / source,
+            "--out",
+            tmp_path / out,
+            "--allow-import",
+            TINY,
+            *options,
+        )
+        return pngs(tmp_path / out)
+
+    return run
+
+
+def test_each_input_and_form(predict, tmp_path):
+    expected = [tdodif.predict(tiny_segmenter(CITYSCAPES).place("cpu"), image) for image in IMAGES]
+    frames = {f"clip/00000{index}.png": mask for index, mask in enumerate(expected)}
+    np.testing.assert_equal(predict("in", "ids"), {"sub dir/a.b.png": expected[0], **frames})
+    assert len(predict("in/clip.mp4", "sampled", "--frame-rate", 1)) == 2
+
+    image = "in/sub dir/a.b.PNG"
+    label_ids = np.vectorize(lambda train_id: trainId2label[train_id].id)(expected[0])
+    np.testing.assert_equal(predict(image, "cs", "--form", "cityscapes"), {"a.b.png": label_ids})
+    np.testing.assert_equal(
+        predict(image, "acdc", "--form", "acdc"), {"labelTrainIds/a.b.png": expected[0]}
+    )
+    blended = 0.45 * IMAGES[0] + 0.55 * np.array(CITYSCAPES.colours)[expected[0]]
+    np.testing.assert_allclose(
+        predict(image, "over", "--form", "overlay")["a.b.png"], blended, atol=1
+    )
+    predict("in/clip.mp4", "movie", "--form", "video")
+    movie = list(read_video(tmp_path / "movie/clip.mp4"))
+    assert len(movie) == 3
+    assert np.abs(movie[0] - blended).mean() < 12
+
+
+def test_predict_never_writes_among_its_inputs_or_over_its_own_output(predict, tmp_path):
+    for source, out in (("in", "in/masks"), ("in/sub dir/a.b.PNG", "in/sub dir")):
+        with pytest.raises(UserError, match="among the inputs"):
+            predict(source, out)
+    save(tmp_path / "in/sub dir/a.b.jpg", IMAGES[0])
+    with pytest.raises(UserError, match="would share the output name"):
+        predict("in", "out")
+
+
+@pytest.mark.parametrize("encoder", ["test_resnet", "test_vit"])
+def test_onnx_gives_pytorchs_logits(tmp_path, encoder):
+    settings = Model(name=f"timm/{encoder}", pretrained=False, freeze_encoder=True)
+    model = initial_model(settings, CITYSCAPES).eval()
+    save_model(tmp_path / "m.safetensors", model)
+    call(
+        "export",
+        tmp_path / "m.safetensors",
+        "--out",
+        tmp_path / "m.onnx",
+        "--height",
+        96,
+        "--width",
+        128,
+    )
+    pixels = torch.tensor(IMAGES[1]).permute(2, 0, 1)[None].float()
+    [logits] = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(
+        None, {"image": pixels.numpy()}
+    )
+    expected = torch.nn.functional.interpolate(model(pixels).logits, (96, 128), mode="bilinear")
+    np.testing.assert_allclose(logits, expected.detach(), atol=1e-4)
+
+
+def test_init_overwrites_nothing(tmp_path):
+    call("init", tmp_path, "--example", "foggy-zurich")
+    assert "foggy_zurich" in (tmp_path / "config.yaml").read_text()
+    with pytest.raises(UserError, match="exists already"):
+        call("init", tmp_path)
+    with pytest.raises(UserError, match=r"Choose from .*foggy-zurich"):
+        call("init", tmp_path / "new", "--example", "zurich")

@@ -1,0 +1,26 @@
+import shutil
+
+import pytest
+import yaml
+from filelock import FileLock
+
+from tests.support import small_project, snakemake
+
+TARGETS = ("round2/eval.csv", "round0/eval.csv", "round1/label_quality.csv", "round1/labels")
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, worker_id):
+    """The folder and settings of a small run of two rounds, made once for all test processes."""
+    shared = tmp_path_factory.getbasetemp()
+    folder = (shared if worker_id == "master" else shared.parent) / "finished"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "round2/eval.csv").exists():
+            snakemake(folder, small_project(folder, compute={"shard_size": 3}), *TARGETS)
+    return folder, yaml.safe_load((folder / "settings.yaml").read_text())
+
+
+@pytest.fixture
+def moved(finished, tmp_path):
+    """A copy of it in another place, to change at will."""
+    return shutil.copytree(finished[0], tmp_path / "moved"), finished[1]
