@@ -1,9 +1,5 @@
-"""How accurate stereo and monocular depth are, beside simple baselines.
+"""How accurate stereo and monocular depth are, beside simple baselines."""
 
-python -m benchmarks.depth_quality DATA [--picture real-fog-depth.png]
-"""
-
-import argparse
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -16,6 +12,7 @@ from natsort import natsorted
 from scipy.ndimage import distance_transform_edt
 from skimage.data import stereo_motorcycle
 
+from benchmarks.harness import Row
 from tdodif.data.camera import Camera
 from tdodif.data.images import Size, read_image, resize_image, write_image
 from tdodif.data.street import render
@@ -24,15 +21,14 @@ from tdodif.depth.monocular import DepthNetwork, Triplets, ViewSynthesis, predic
 from tdodif.depth.stereo import match, stereo_depth
 from tdodif.training.loop import fit
 
-Row = tuple[str, str, str]
-
 STREET_SIZE = (64, 96)
 FOG_SIZE = (108, 192)
 RANGE = 50  # metres
 
 
 def measure(data: Path) -> list[Row]:
-    """Rows of (what, baseline, measured). Both scenes come with the code, so `data` is unused."""
+    """Also draws the depth that is learnt on the real fog, in runs/real-fog-depth.png."""
+    write_image(Path("runs/real-fog-depth.png"), picture(natsorted(data.glob("real-fog/*.jpg"))))
     return [*stereo_rows(), monocular_row()]
 
 
@@ -103,21 +99,3 @@ def picture(paths: Sequence[Path]) -> np.ndarray:
     shown = frames[:: len(frames) // 4][:4]
     depth = np.hstack([predict(network, frame, FOG_SIZE) for frame in shown])
     return np.vstack([np.hstack(shown), colormaps["magma"](4 / depth, bytes=True)[..., :3]])
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder that holds real-fog")
-    parser.add_argument("--picture", type=Path, help="where to draw the depth learnt on real-fog")
-    arguments = parser.parse_args()
-    paths = natsorted((arguments.data / "real-fog").glob("*.jpg"))
-    if arguments.picture and len(paths) < 4:
-        parser.error(f"{arguments.data / 'real-fog'} must hold at least four JPEG frames")
-    for row in measure(arguments.data):
-        print(" | ".join(row))
-    if arguments.picture:
-        write_image(arguments.picture, picture(paths))
-
-
-if __name__ == "__main__":
-    main()

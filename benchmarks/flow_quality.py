@@ -1,9 +1,5 @@
-"""Measure the weight-free flow against plain DIS with a forward-backward check of 1.5 pixels.
+"""Measure the weight-free flow against plain DIS with a forward-backward check of 1.5 pixels."""
 
-Usage: python -m benchmarks.flow_quality DATA
-"""
-
-import argparse
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -128,18 +124,3 @@ def _measure(method: Method, data: Path) -> dict[str, str]:
         "trusted between unrelated frames": f"{trusted_share(method, unrelated_pairs(data)):.2f}%",
         "CPU time per pair at 480x360": f"{np.mean(seconds):.2f} s",
     }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="holds camvid, kitti-flow and real-fog")
-    data = parser.parse_args().data
-    if missing := [n for n in ("camvid", "kitti-flow", "real-fog") if not (data / n).is_dir()]:
-        parser.error(f"{data} lacks {', '.join(missing)}")
-    cv2.setNumThreads(1)
-    for row in measure(data):
-        print(" | ".join(row))
-
-
-if __name__ == "__main__":
-    main()

@@ -8,6 +8,6 @@ test:
   dusk: {layout: folder, images: camvid/dusk/test/images, labels: camvid/dusk/test/labels}
 model: {name: timm/resnet18.a1_in1k}
 recipe: paper
-augment: {crop: [224, 288]}
+augment: {crop: [224, 288], weather: 0}
 pretrain: {steps: 1200}
 train: {steps: 60}

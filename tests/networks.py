@@ -31,3 +31,32 @@ def tiny_segmenter(classes=None, seed=0):
 
     torch.manual_seed(seed)
     return create("tests.networks:Tiny", classes or resolve_classes(CLASSES), pretrained=False)
+
+
+def hub_folder(folder, architecture, names):
+    """Save a small Hugging Face segmenter with random weights, and return it and its processor."""
+    import transformers
+
+    labels = {"id2label": dict(enumerate(names))}
+    if architecture == "segformer":
+        sizes = {"hidden_sizes": [8, 8, 16, 16], "num_attention_heads": [1] * 4, "depths": [1] * 4}
+        config = transformers.SegformerConfig(decoder_hidden_size=24, **sizes, **labels)
+    else:
+        stages = [f"stage{index}" for index in range(1, 5)]
+        backbone = transformers.ConvNextConfig(
+            hidden_sizes=[8] * 4, depths=[1] * 4, out_features=stages
+        )
+        config = transformers.UperNetConfig(
+            backbone_config=backbone,
+            hidden_size=24,
+            auxiliary_in_channels=8,
+            auxiliary_channels=4,
+            **labels,
+        )
+    model = transformers.AutoModelForSemanticSegmentation.from_config(config).eval()
+    model.save_pretrained(folder)
+    processor = transformers.SegformerImageProcessor(
+        image_mean=[0.2, 0.4, 0.6], image_std=[0.3, 0.2, 0.1]
+    )
+    processor.save_pretrained(folder)
+    return model, processor

@@ -10,7 +10,7 @@ from tdodif.config.datasets import Dataset
 from tdodif.data.classes import MAX_CLASSES, Classes, resolve_classes
 from tdodif.flow import PDCNET_MAX_CONFIDENCE
 
-MAX_SUPERPIXELS = 20_000
+MAX_SUPERPIXELS = 20_000  # three times as many ids still fit in uint16
 
 Byte = Annotated[int, Field(ge=0, le=255)]
 Natural = Annotated[int, Field(ge=0)]
@@ -234,6 +234,12 @@ class Config(Settings):
     fog: Fog = Fog()
     compute: Compute = Compute()
     sweep: Sweep = Sweep()
+
+    @field_validator("test", mode="before")
+    @classmethod
+    def _without_removed(cls, sets: Any) -> Any:
+        """A variant drops a test set by giving it as null."""
+        return {k: v for k, v in sets.items() if v is not None} if isinstance(sets, dict) else sets
 
     @field_validator("classes")
     @classmethod

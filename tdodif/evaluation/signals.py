@@ -64,7 +64,7 @@ def agreement(
 
 
 def warnings(shares: np.ndarray, names: Sequence[str], trusted: float | None) -> Iterator[str]:
-    """Plain statements about (rounds, C) class shares, and the share of pixels with trusted flow."""
+    """Plain statements about (rounds, C) class shares, and the share of trusted flow."""
     for name, first, last in zip(names, shares[0], shares[-1], strict=True):
         course = f"from {first:.2%} of the predicted pixels in round 0 to {last:.2%}"
         if first > NOTICEABLE and last < COLLAPSE * first:

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numba import njit
 
-MAX_COUNT = 20_000  # three times as many ids still fit in uint16
+from tdodif.config.settings import MAX_SUPERPIXELS
+
 COMPACTNESS = 10.0  # the CIELAB distance that counts as much as one grid step
 THUMBNAIL_STEP = 6  # pixels between centres while clustering
 ITERATIONS = 5
@@ -15,8 +16,8 @@ def slic(image: np.ndarray, count: int) -> np.ndarray:
 
     Returns uint16 (H, W) ids, numbered from 0 without gaps.
     """
-    if not 1 <= count <= MAX_COUNT:
-        raise ValueError(f"count must be between 1 and {MAX_COUNT}, not {count}")
+    if not 1 <= count <= MAX_SUPERPIXELS:
+        raise ValueError(f"count must be between 1 and {MAX_SUPERPIXELS}, not {count}")
     height, width = image.shape[:2]
     step = max(1.0, (height * width / count) ** 0.5)
     rows = min(max(round(height / step), 1), count)

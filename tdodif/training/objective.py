@@ -59,12 +59,10 @@ class SelfTraining(Supervised):
         images = {"source": source["image"]} if source else {}
         if self.settings.target_weight or self.settings.spatial_weight or "near" in target:
             images["target"] = target["image"]
-        if "near" in target:
-            images["near"] = target["near"]
         outputs = dict(zip(images, self._run(list(images.values())), strict=True))
         terms = self._source_terms(outputs["source"], source) if source else {}
         if "target" in outputs:
-            terms |= self._target_terms(outputs["target"], outputs.get("near"), target)
+            terms |= self._target_terms(outputs["target"], target)
         if self.mixing:
             terms |= self.mixing(self.model, source, target, batch["elapsed"])
         return terms
@@ -82,9 +80,7 @@ class SelfTraining(Supervised):
             terms["source depth"] = self.mixing.source_depth_loss(output, source["depth"])
         return terms
 
-    def _target_terms(
-        self, output: Output, near: Output | None, target: Mapping[str, Tensor]
-    ) -> dict[str, Tensor]:
+    def _target_terms(self, output: Output, target: Mapping[str, Tensor]) -> dict[str, Tensor]:
         weights, terms = self.settings, {}
         if weights.target_weight:
             # Unbalanced and without Dice: both would magnify the rare classes' wrong labels.
@@ -97,7 +93,9 @@ class SelfTraining(Supervised):
         if weights.spatial_weight:
             spatial = losses.spatial_loss(output.features, target["superpixels"])
             terms["spatial"] = weights.spatial_weight * spatial
-        if near:
+        if "near" in target:
+            with torch.no_grad():  # the clearer view is the reference, as it is for labels
+                near = self.model(target["near"])
             far_points = torch.cat([target["anchors"], target["negatives"]], dim=1)
             anchors, negatives = losses.features_at(output.features, far_points).chunk(2, dim=1)
             positives = losses.features_at(near.features, target["positives"])

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 from skimage import measure, segmentation
 
-from tdodif.labels.superpixels import MAX_COUNT, slic
+from tdodif.labels.superpixels import MAX_SUPERPIXELS, slic
 
 
 def achievable_accuracy(ids, labels):
@@ -15,7 +15,7 @@ def achievable_accuracy(ids, labels):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 90), (90, 1), (2, 3), (37, 53), (200, 310)])
-@pytest.mark.parametrize("count", [1, 7, 500, MAX_COUNT])
+@pytest.mark.parametrize("count", [1, 7, 500, MAX_SUPERPIXELS])
 @pytest.mark.parametrize("brightest", [0, 255])
 def test_ids_are_connected_regions_numbered_without_gaps(size, count, brightest):
     image = np.random.default_rng(0).integers(0, brightest + 1, (*size, 3), np.uint8)
@@ -34,7 +34,7 @@ def test_borders_follow_an_edge_that_is_off_the_grid():
     assert achievable_accuracy(slic(image, 50), disc.astype(int)) > 99.5
 
 
-@pytest.mark.parametrize("count", [0, MAX_COUNT + 1])
+@pytest.mark.parametrize("count", [0, MAX_SUPERPIXELS + 1])
 def test_an_impossible_count_is_refused(count):
     with pytest.raises(ValueError, match="count"):
         slic(np.zeros((4, 4, 3), np.uint8), count)

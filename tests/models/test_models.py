@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-import transformers
 
 from tdodif.config.settings import Model
 from tdodif.data.classes import CAMVID, resolve_classes
@@ -12,7 +11,7 @@ from tdodif.errors import UserError
 from tdodif.models.inference import predict, predict_logits
 from tdodif.models.model_file import initial_model, load_model, save_model
 from tdodif.parallel import Workers
-from tests.networks import tiny_segmenter
+from tests.networks import hub_folder, tiny_segmenter
 from tests.support import TINY, view
 
 IMAGE = view(1, 0, size=(75, 101)).image
@@ -58,35 +57,9 @@ def test_the_feature_cache_is_used_and_changes_nothing(tmp_path, monkeypatch):
     np.testing.assert_array_equal(results[1][0], expected)
 
 
-def hub_folder(folder, architecture, names=CAMVID.names):
-    labels = {"id2label": dict(enumerate(names))}
-    if architecture == "segformer":
-        sizes = {"hidden_sizes": [8, 8, 16, 16], "num_attention_heads": [1] * 4, "depths": [1] * 4}
-        config = transformers.SegformerConfig(decoder_hidden_size=24, **sizes, **labels)
-    else:
-        stages = [f"stage{index}" for index in range(1, 5)]
-        backbone = transformers.ConvNextConfig(
-            hidden_sizes=[8] * 4, depths=[1] * 4, out_features=stages
-        )
-        config = transformers.UperNetConfig(
-            backbone_config=backbone,
-            hidden_size=24,
-            auxiliary_in_channels=8,
-            auxiliary_channels=4,
-            **labels,
-        )
-    model = transformers.AutoModelForSemanticSegmentation.from_config(config).eval()
-    model.save_pretrained(folder)
-    processor = transformers.SegformerImageProcessor(
-        image_mean=[0.2, 0.4, 0.6], image_std=[0.3, 0.2, 0.1]
-    )
-    processor.save_pretrained(folder)
-    return model, processor
-
-
 @pytest.mark.parametrize("architecture", ["segformer", "upernet"])
 def test_hugging_face_models_equal_their_own_pipeline(tmp_path, architecture):
-    theirs, processor = hub_folder(tmp_path / "hub", architecture)
+    theirs, processor = hub_folder(tmp_path / "hub", architecture, CAMVID.names)
     expected = theirs(**processor(IMAGE, do_resize=False, return_tensors="pt")).logits
     save_model(tmp_path / "m.safetensors", initial_model(Model(name=str(tmp_path / "hub")), CAMVID))
     (tmp_path / "hub").rename(tmp_path / "gone")

@@ -1,0 +1,1 @@
+"""Measurements beside their baselines. Run nothing else on the machine meanwhile."""

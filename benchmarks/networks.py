@@ -1,0 +1,73 @@
+"""The cost of the two losses and of PDC-Net, on one CPU thread."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import tdodif
+from benchmarks.harness import (
+    Row,
+    cpu_seconds,
+    first_shard,
+    link,
+    real_fog,
+    run_job,
+    scratch,
+    trained_settings,
+    unit,
+)
+from tdodif.config.base import merge
+from tdodif.data.images import read_image
+from tdodif.flow.pdcnet import load_pdcnet
+from tdodif.flow.pdcnet.network import PDCNet
+from tdodif.models.device import mixed_precision
+from tdodif.plan import Plan, once, rounds
+
+STEPS = 20
+
+
+def measure(data: Path) -> Iterator[Row]:
+    camvid = sorted(data.glob("camvid/fog/train/images/*/*.jpg"))
+    with scratch():
+        yield _losses(data, camvid[:10])
+        torch.save(PDCNet(plus=False).state_dict(), "random.pth")  # weights do not change the cost
+        estimate = load_pdcnet(Path("random.pth"), "cpu")
+    pairs = list(pairwise(map(read_image, camvid[:9])))
+    seconds = cpu_seconds(lambda: list(estimate(pairs))) / len(pairs)
+    yield "PDC-Net at 480x360", "2.4 units", f"{seconds / unit(real_fog(data)[0]):.2f} units"
+
+
+def _losses(data: Path, paths: list[Path]) -> Row:
+    """The real training stage, reading included, with and without the two losses."""
+    link(paths, "frames")
+    changes = {"target": {"images": "frames"}, "train": {"batch_norm": "joint"}}
+    settings = merge(trained_settings(data), changes)
+    plan = Plan(settings)
+    shard = first_shard(plan)
+    run_job(plan, once.frames)
+    run_job(plan, rounds.pretrain, "round0/losses.csv")
+    for job in (once.flow, once.superpixels):
+        run_job(plan, job, shard=shard)
+    for job in (rounds.predict, rounds.histogram):
+        run_job(plan, job, n=1, shard=shard)
+    run_job(plan, rounds.thresholds, n=1)
+    run_job(plan, rounds.diffuse, n=1, shard=shard)
+
+    def step_seconds(**weights: float) -> float:
+        def job_seconds(steps: int) -> float:
+            plan = Plan(merge(settings, {"train": {"steps": steps, **weights}}))
+            return cpu_seconds(partial(run_job, plan, rounds.train, "round1/losses.csv", n=1))
+
+        return float(np.median([job_seconds(STEPS + 1) - job_seconds(1) for _ in range(3)])) / STEPS
+
+    plain, full = step_seconds(spatial_weight=0, temporal_weight=0), step_seconds()
+    model = tdodif.load_model("round0/model.safetensors", "cpu").train()
+    with torch.no_grad(), mixed_precision(model.device):
+        forward = partial(model, torch.zeros(2, 3, 224, 288))
+        near = float(np.median([cpu_seconds(forward) for _ in range(STEPS)]))
+    added = f"{(full - near) / plain - 1:+.0%}, and {near / plain:+.0%} for the near pass"
+    return "the spatial and temporal losses, ResNet-18", f"a step of {plain:.2f} s", added
