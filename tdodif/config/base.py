@@ -20,13 +20,13 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 Item = TypeVar("Item")
 
 
-def _locate(path: str, info: ValidationInfo) -> str:
+def locate(path: str, info: ValidationInfo) -> str:
     root = (info.context or {}).get("data_root", "")
     return os.path.normpath(os.path.join(os.path.expanduser(root), os.path.expanduser(path)))  # noqa: PTH111, PTH118
 
 
 # A string, because Snakemake does not notice a changed Path.
-DataPath = Annotated[str, Field(min_length=1), AfterValidator(_locate)]
+DataPath = Annotated[str, Field(min_length=1), AfterValidator(locate)]
 OneOrMore = Annotated[list[Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]

@@ -3,9 +3,19 @@
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from tdodif.config.base import Count, DataPath, OneOrMore, Rate, Settings, Share, Side, Weight
+from tdodif.config.base import (
+    Count,
+    DataPath,
+    OneOrMore,
+    Rate,
+    Settings,
+    Share,
+    Side,
+    Weight,
+    locate,
+)
 from tdodif.config.datasets import Dataset
 from tdodif.data.classes import MAX_CLASSES, Classes, resolve_classes
 from tdodif.flow import PDCNET_MAX_CONFIDENCE
@@ -19,9 +29,7 @@ Portion = Annotated[float, Field(gt=0, le=1)]
 
 
 class Model(Settings):
-    name: Annotated[str, AfterValidator(lambda name: str(Path(name).expanduser()))] = (
-        "timm/vit_small_patch14_dinov2.lvd142m"
-    )
+    name: str = "timm/vit_small_patch14_dinov2.lvd142m"
     """`timm/<encoder>`, `refinenet101`, a Hugging Face id or folder, or `module:Class`."""
     checkpoint: DataPath | None = None
     """Round 0's weights. Without these or a Hugging Face model, round 0 trains on the source."""
@@ -32,6 +40,12 @@ class Model(Settings):
     as the checkpoint says, or else at their own size. Labels and scores keep the frames' size."""
     freeze_encoder: bool | None = None
     """Train only the decoder. By default, true for a pretrained timm vision transformer."""
+
+    @field_validator("name")
+    @classmethod
+    def _folder_if_there_is_one(cls, name: str, info: ValidationInfo) -> str:
+        folder = locate(name, info)
+        return folder if model_family(name) == "huggingface" and Path(folder).is_dir() else name
 
     @property
     def family(self) -> str:
@@ -108,6 +122,8 @@ class Train(Optimiser):
     batch_norm: Literal["joint", "target", "frozen"] = "joint"
     """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
     and ends by re-estimating the statistics on the target. `frozen` keeps round 0's."""
+    average: bool = True
+    """A round's model is the mean over its steps, rather than the last step's."""
     restyle: Share = 1.0
     """The share of source crops that take a random target frame's local colour and contrast."""
     target_weight: Weight = 0.5
@@ -128,7 +144,7 @@ class Train(Optimiser):
 
 
 class PseudoLabels(Settings):
-    portion: Portion = 0.9
+    portion: Portion = 0.5
     """The most confident share of each class's pixels that is kept (p in Eq. 3)."""
     diffusion: list[Literal["temporal", "spatial"]] = Field(default=["temporal", "spatial"])
     """The steps, in order: either order, one, or []."""

@@ -26,6 +26,8 @@ class Inventory:
 
     def __init__(self, listings: Mapping[str, Listing]) -> None:
         self.listings = listings
+        origins = (item for listing in listings.values() for item in listing.origins.items())
+        self._made_from = {origin: digest(recipe) for origin, recipe in origins}
         self._stamp = cache(stamp)
         self._grouped = cache(self._group)
         self.shards = cache(self._shards)
@@ -67,6 +69,6 @@ class Inventory:
         return digest(values)
 
     def _version(self, frame: Frame, path: str) -> str:
-        # A made file may not exist yet, and its folder is tracked as an input.
-        made = frame.origin and path.startswith(f"{MADE_FOLDER}/")
-        return frame.origin if made else path and self._stamp(path)
+        if frame.origin and path.startswith(f"{MADE_FOLDER}/"):  # it may not exist yet
+            return self._made_from[frame.origin]
+        return path and self._stamp(path)

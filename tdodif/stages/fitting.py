@@ -100,5 +100,5 @@ def _configured(work: Callable[[], None], threads: int) -> None:
 
 def fingerprint_of(arguments: object, *inputs: Path | None) -> str:
     """Tells a job from one with other settings, or with input files or stores that were remade."""
-    files = [file for path in inputs if path for file in [path, *sorted(path.glob("*.h5"))]]
-    return digest([repr(arguments), [stamp(file) for file in files if file.is_file()]])
+    files = [file for path in inputs if path for file in sorted(path.glob("[!.]*")) or [path]]
+    return digest([repr(arguments), list(map(stamp, files))])

@@ -31,7 +31,8 @@ def pretrain(
     threads: int = 1,
     fingerprint: str = "",
 ) -> None:
-    identity = fingerprint_of((model, source, settings, augment, seed, processes, threads))
+    arguments = model, source, settings, augment, seed, processes, threads
+    identity = fingerprint_of(arguments, *(source.foggy.values() if source else ()))
     session = Session(model_file, losses_file, identity, processes, threads, workers.count)
     if source and settings and augment:
         session.run(partial(_train, session, model, source, settings, augment, seed))

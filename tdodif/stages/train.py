@@ -53,7 +53,13 @@ def train(
     threads: int = 1,
 ) -> None:
     arguments = model, source, target, depth, settings, augment, seed
-    stores = target.labels, target.superpixels, target.flow, *depth.values()
+    stores: tuple[Path | None, ...] = (
+        target.labels,
+        target.superpixels,
+        target.flow,
+        *depth.values(),
+    )
+    stores += tuple(source.foggy.values()) if source else ()
     identity = fingerprint_of((arguments, processes, threads), model.path, *stores)
     session = Session(model_file, losses_file, identity, processes, threads, workers.count)
     session.run(partial(_train, session, *arguments))
@@ -92,6 +98,8 @@ def _train(
     batches = Batches(domains, settings.batch_size, seed)
     history = session.fit(objective, batches, settings, steps, 1000 * seed[0] + seed[1])
 
+    if objective.mean:
+        objective.mean.copy_to(model)
     if settings.batch_norm == "target":
         adopt_statistics(model, target_crops.frames, augment)
     session.finish(model, history)

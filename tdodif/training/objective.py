@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from tdodif.config.settings import Optimiser, Train
 from tdodif.models.segmenter import Output, Segmenter
 from tdodif.training import losses
+from tdodif.training.averaging import RunningMean
 from tdodif.training.loop import Batch
 
 
@@ -48,6 +49,7 @@ class SelfTraining(Supervised):
     def __init__(self, model: Segmenter, settings: Train, class_weights: Tensor) -> None:
         super().__init__(model, settings, class_weights)
         self.settings = settings
+        self.mean = RunningMean(model) if settings.average else None
         self.mixing: Any = None
         if settings.mix_weight:
             from tdodif.training.mixing import ClassMixing
@@ -106,5 +108,7 @@ class SelfTraining(Supervised):
         return terms
 
     def after_step(self, step: int) -> None:
+        if self.mean:
+            self.mean.add(self.model, step)
         if self.mixing:
             self.mixing.follow(self.model, step)

@@ -65,9 +65,8 @@ def flow_gpus(config):
 
 def depth_gpus(wildcards):
     key = plan.data_key(wildcards)
-    return gpus(lambda config: config.datasets[key].depth.method in ("model", "monocular"))(
-        wildcards
-    )
+    method = plan.run(wildcards).config.datasets[key].depth.method
+    return gpus()(wildcards) if method in ("model", "monocular") else 0
 
 
 def training_threads(wildcards):
