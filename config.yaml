@@ -24,9 +24,6 @@ test:
   fog:
     layout: street
     street: {seed: 3, frames: 32, fog: 0.04}
-  clear:
-    layout: street
-    street: {seed: 3, frames: 32}
 
 # A network this small trains from scratch on a laptop.
 model: {name: timm/resnet10t, pretrained: false}

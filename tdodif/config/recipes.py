@@ -7,6 +7,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "paper": {
         "pseudo_labels": {
             "portion": 0.2,
+            "floor": 0,
             "diffusion": ["temporal", "spatial"],
             "renormalise": False,
         },
@@ -27,7 +28,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         },
     },
     "corda": {
-        "pseudo_labels": {"portion": 0.2, "diffusion": [], "renormalise": False},
+        "pseudo_labels": {"portion": 0.2, "floor": 0, "diffusion": [], "renormalise": False},
         "train": {
             "optimizer": "sgd",
             "lr": 2.5e-3,

@@ -144,8 +144,10 @@ class Train(Optimiser):
 
 
 class PseudoLabels(Settings):
-    portion: Portion = 0.5
+    portion: Portion = 0.9
     """The most confident share of each class's pixels that is kept (p in Eq. 3)."""
+    floor: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    """A less likely prediction is neither kept nor labelled by spatial diffusion."""
     diffusion: list[Literal["temporal", "spatial"]] = Field(default=["temporal", "spatial"])
     """The steps, in order: either order, one, or []."""
     renormalise: bool = True

@@ -1,5 +1,6 @@
 """Eq. 2: from a network's coarse logits to a class and a confidence at every pixel."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -28,6 +29,10 @@ def log_odds(level: np.ndarray) -> np.ndarray:
 
 def level_of(odds: float) -> int:
     return int((odds - _LOWEST) * _LEVELS_PER_UNIT)
+
+
+def level_of_probability(probability: float) -> int:
+    return max(0, level_of(math.log(probability / (1 - probability)))) if probability else 0
 
 
 def decode(logits: np.ndarray, size: tuple[int, int] | None = None) -> Prediction:

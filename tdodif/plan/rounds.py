@@ -92,6 +92,7 @@ def thresholds(run: Run, n: int) -> Arguments:
         "histograms": run.need_shards(histogram, run.target(n), n=n),
         "names": run.config.class_set.names,
         "portion": run.config.pseudo_labels.portion,
+        "floor": run.config.pseudo_labels.floor,
     }
 
 
@@ -111,6 +112,7 @@ def diffuse(run: Run, n: int, shard: str | None = None) -> Arguments:
         **_predicted(run, n, shard, near=temporal),
         "thresholds": run.need(thresholds, n=n),
         "steps": steps,
+        "floor": run.config.pseudo_labels.floor,
     }
     if "spatial" in steps:
         arguments["superpixels"] = run.need_shards(once.superpixels, part, temporal)

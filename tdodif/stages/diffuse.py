@@ -9,7 +9,7 @@ import numpy as np
 
 from tdodif.data.bonnet import Bonnet
 from tdodif.data.manifest import Frame
-from tdodif.labels.prediction import Prediction
+from tdodif.labels.prediction import Prediction, level_of_probability
 from tdodif.labels.spatial import diffuse_spatial
 from tdodif.labels.temporal import NO_MATCH, diffuse_temporal, match_pixels
 from tdodif.labels.thresholds import confident_labels
@@ -43,11 +43,13 @@ def diffuse(
     thresholds: Path,
     bonnet: Bonnet,
     steps: Sequence[str],
+    floor: float = 0,
     superpixels: Path = Path(),
     flow: Path = Path(),
     flow_threshold: float = 0.5,
 ) -> None:
     levels = read_thresholds(thresholds)
+    floors = np.full_like(levels, level_of_probability(floor))
 
     def confident(frame: Frame) -> _Labelled:
         prediction = read_prediction(predictions, frame, bonnet)
@@ -56,7 +58,8 @@ def diffuse(
 
     def spatial(far: _Labelled) -> _Labelled:
         ids = SUPERPIXELS.read(superpixels, far.frame)
-        return far.then("spatial", diffuse_spatial(far.latest, far.prediction.classes, ids))
+        likely = confident_labels(far.prediction, floors) if floor else far.prediction.classes
+        return far.then("spatial", diffuse_spatial(far.latest, likely, ids))
 
     def temporal(pair: tuple[_Labelled | None, _Labelled | None]) -> _Labelled:
         far, near = pair

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tdodif.files import read_table, write_table
-from tdodif.labels.prediction import LEVELS, level_of, log_odds
+from tdodif.labels.prediction import LEVELS, level_of, level_of_probability, log_odds
 from tdodif.labels.thresholds import class_thresholds, empty_histogram
 from tdodif.parallel import Workers, progress
 from tdodif.stages.selection import Selection
@@ -23,13 +23,15 @@ def thresholds(
     histograms: Path,
     names: list[str],
     portion: float,
+    floor: float = 0,
 ) -> None:
     shards = {frame.shard for frame in target.frames()}
     counts = empty_histogram(len(names))
     for shard in progress(shards, len(shards), "thresholds"):
         counts += read_counts(histograms / f"{shard}.h5", "histogram")["pixels"]
+    levels = class_thresholds(counts, portion).clip(min=level_of_probability(floor))
     rows = []
-    for name, pixels, level in zip(names, counts, class_thresholds(counts, portion), strict=True):
+    for name, pixels, level in zip(names, counts, levels, strict=True):
         odds = float(log_odds(level)) if level < LEVELS else None
         probability = None if odds is None else 1 / (1 + math.exp(-odds))
         rows.append((name, probability, pixels.sum(), pixels[level:].sum(), odds))

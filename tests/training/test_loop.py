@@ -131,3 +131,14 @@ def test_statistics_are_reestimated_on_the_given_images_or_frozen():
     model(torch.zeros(2, 3, 32, 32))
     torch.testing.assert_close(norm.running_mean, expected, atol=5e-3, rtol=0)
     assert norm.momentum == 0.1
+
+
+def test_a_rounds_model_is_the_mean_of_its_weights_and_statistics():
+    trained = objective()
+    classifier, norm = trained.model.network.classifier, trained.model.network.body[1]
+    for step, value in enumerate([1.0, 2.0, 6.0]):
+        for tensor in (classifier.bias, norm.running_var):
+            torch.nn.init.constant_(tensor, value)
+        trained.after_step(step)
+    trained.mean.copy_to(trained.model)
+    assert [*classifier.bias.tolist(), *norm.running_var.tolist()] == pytest.approx([3.0] * 24)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import tdodif
@@ -158,3 +159,15 @@ def test_two_processes_train_one_model(moved):
     snakemake(folder, merge(settings, changes), "round1/model.safetensors", cores=2)
     assert len(rows(folder / "round1/losses.csv")) == 4 * 5 / (2 * 2)
     assert (folder / "round1/model.safetensors").read_bytes() != before
+
+
+def test_no_label_is_less_likely_than_the_floor(moved):
+    folder, settings = moved
+    unfloored = pngs(folder / "round1/labels")["drive/4.png"]  # the last frame has no near one
+    snakemake(folder, merge(settings, {"pseudo_labels": {"floor": 0.2}}), "round1/labels")
+    model = tdodif.load_model(folder / "round0/model.safetensors", allow_import=TINY)
+    [(logits, size)] = predict_logits(model, [view(2, 4, 0.02).image], Workers())
+    enlarged = torch.nn.functional.interpolate(torch.tensor(logits)[None], size, mode="bilinear")
+    likelihood = enlarged[0].softmax(0).amax(0).numpy()
+    labelled = pngs(folder / "round1/labels")["drive/4.png"] != 255
+    assert likelihood[unfloored != 255].min() < 0.19 < likelihood[labelled].min()

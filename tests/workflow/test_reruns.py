@@ -27,6 +27,11 @@ PRETRAINING = THRESHOLDS + Counter(pretrain=1, evaluate=1, predict=2, histogram=
         ({"flow": {"threshold": 0.3}}, DIFFUSION),
         ({"pseudo_labels": {"diffusion": ["spatial", "temporal"]}}, DIFFUSION),
         ({"pseudo_labels": {"portion": 0.3}}, THRESHOLDS),
+        ({"pseudo_labels": {"floor": 0.5}}, THRESHOLDS),
+        (
+            {"pseudo_labels": {"renormalise": True}},
+            THRESHOLDS + Counter(renormalise=1, predict=2, histogram=2),
+        ),
         ({"superpixels": {"count": 50}}, DIFFUSION + Counter(superpixels=2)),
         ({"flow": {"max_side": 100}}, DIFFUSION + Counter(flow=2)),
         ({"target": {"bonnet_rows": [90, 96]}}, THRESHOLDS + Counter(histogram=2)),
