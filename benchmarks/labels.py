@@ -27,15 +27,14 @@ from tdodif.parallel import Workers
 from tdodif.plan import Plan, once, rounds
 from tdodif.store import LABELS, PREDICTIONS, Logits
 
-FRAMES = 20
 AUTHORS_UNITS = 3.0  # their code's cost outside the network, as measured elsewhere
 
 
 def measure(data: Path) -> Iterator[Row]:
     camvid = sorted(data.glob("camvid/fog/train/images/*/*.jpg"))
-    for size, paths in (("1920x1080", real_fog(data)), ("480x360", camvid)):
+    for size, paths in (("1920x1080", real_fog(data)[:20]), ("480x360", camvid)):
         with scratch():
-            for what, baseline, measured in _one_round(data, paths[:FRAMES]):
+            for what, baseline, measured in _one_round(data, paths):
                 yield f"{size}: {what}", baseline, measured
     yield _superpixel_accuracy(data)
 

@@ -21,7 +21,7 @@ Record = TypeVar("Record")
 Arrays = Mapping[str, np.ndarray]
 
 FORMAT_VERSION = 1
-_LOGIT_LEVELS = 1024  # between a frame's likeliest and least likely class
+_LOGIT_LEVELS = 400  # between a frame's likeliest and least likely class
 _FLOW_STEP = 1 / 16  # pixels
 
 

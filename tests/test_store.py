@@ -22,7 +22,7 @@ def test_records_come_back_within_their_step(tmp_path):
     values = rng.normal(0, 4, (19, 9, 11)).astype(np.float32)
     relative = values - values.max(0)
     logits = round_trip(tmp_path, store.PREDICTIONS, store.Logits(values, (36, 44)))
-    np.testing.assert_allclose(logits.values, relative, atol=-relative.min() / 2000)
+    np.testing.assert_allclose(logits.values, relative, atol=-relative.min() / 790)
     assert logits.size == (36, 44)
 
     flow = Flow(rng.uniform(-1900, 1900, (9, 11, 2)).astype("f4"), rng.random((9, 11), "f4"))
