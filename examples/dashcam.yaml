@@ -2,4 +2,3 @@
 # Make round4/report.html to see what happened.
 target: {layout: folder, images: dashcam, frame_rate: 1}
 model: {name: nvidia/segformer-b5-finetuned-cityscapes-1024-1024}
-train: {epochs: 2}

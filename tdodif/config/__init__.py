@@ -32,6 +32,8 @@ def conflicts(config: Config) -> Iterator[str]:
         yield "source: is needed to train round 0. Give one, or a trained `model.checkpoint`."
     if not config.source and (train.mix_weight or config.fog.densities):
         yield "source: is needed by train.mix_weight (recipe: corda) and fog.densities. Give one."
+    if not config.source and not train.target_weight and not train.mix_weight:
+        yield "train.target_weight: without a source, 0 leaves no labels to train on. Raise it."
     if train.depth_weight and not train.mix_weight:
         yield "train.depth_weight: guides class mixing. Set train.mix_weight too."
     if len(set(classes.colours)) != len(classes) or len(classes.colours) != len(classes):
@@ -40,6 +42,5 @@ def conflicts(config: Config) -> Iterator[str]:
         public = dataset.root and not dataset.encoding
         if (public or dataset.encoding == "label_ids") and len(classes) != 19 and key != "target":
             yield f"{key}: has 19 classes, not {len(classes)}. Set `classes: cityscapes`."
-        bonnet = {"bonnet_rows", "bonnet_mask"} & dataset.model_fields_set
-        if key != "target" and any(getattr(dataset, name) for name in bonnet):
+        if key != "target" and (dataset.bonnet_rows or dataset.bonnet_mask):
             yield f"{key}: only the target has a bonnet. Label those pixels 255 instead."

@@ -125,6 +125,9 @@ class Dataset(Settings):
             raise ValueError("bonnet_rows must be [first row, one past the last].")
         if self.sequential is None:
             self.sequential = self.layout in _FOOTAGE
-        if self.layout == "foggy_zurich" and "bonnet_rows" not in self.model_fields_set:
-            self.bonnet_rows = (870, 1080)
         return self
+
+    @property
+    def hidden_rows(self) -> tuple[int, int] | None:
+        by_default = self.layout == "foggy_zurich" and "bonnet_rows" not in self.model_fields_set
+        return (870, 1080) if by_default else self.bonnet_rows

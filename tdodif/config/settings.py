@@ -115,7 +115,7 @@ class Pretrain(Optimiser):
 
 
 class Train(Optimiser):
-    epochs: Annotated[float, Field(gt=0)] = 10
+    epochs: Annotated[float, Field(gt=0)] = 2
     """Passes over the target per round."""
     steps: Natural | None = None
     """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""

@@ -21,7 +21,7 @@ def model(run: Run, n: int) -> Arguments:
 
 def bonnet(run: Run) -> Bonnet:
     target = run.config.target
-    return Bonnet(target.bonnet_rows, target.bonnet_mask, stamp(target.bonnet_mask))
+    return Bonnet(target.hidden_rows, target.bonnet_mask, stamp(target.bonnet_mask))
 
 
 def _source(run: Run) -> Arguments | None:

@@ -36,7 +36,7 @@ def label_quality(
     frames = target.frames()
     covered, confusions = np.zeros(len(steps)), np.zeros((len(steps), count, count), int)
     for shares, matrices in progress(workers.map(measure, frames), len(frames), "label quality"):
-        covered += np.divide(shares, len(frames))
+        covered += shares
         confusions += matrices
-    rows = zip(steps, covered, mean_iou(confusions), strict=True)
+    rows = zip(steps, covered / len(frames), mean_iou(confusions), strict=True)
     write_table(out, ["step", "coverage", "miou"], rows)

@@ -67,7 +67,9 @@ def fit(
     history = _resume(saved, parts) if saved else []
     start = len(history)
     if world_size() > 1:
-        objective = DistributedDataParallel(objective, find_unused_parameters=True)
+        objective = DistributedDataParallel(
+            objective, find_unused_parameters=True, broadcast_buffers=False
+        )
     loader = DataLoader(
         _Batches(batches),
         batch_size=None,

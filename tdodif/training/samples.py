@@ -81,7 +81,7 @@ class SourceCrops(Crops):
 
     def _show(self, image: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
         if self.restyled and rng.random() < self.restyled:
-            example = read_image(self.looks[rng.integers(len(self.looks))].image)
+            example = read_image(self.looks[int(rng.integers(len(self.looks)))].image)
             return view.of_image(restyle(image, example))
         crop = view.of_image(image)
         return degrade(crop, rng) if rng.random() < self.augment.weather else crop

@@ -74,3 +74,9 @@ def test_a_sweep_is_variants_times_grid_times_seeds():
     assert found[1].folder == "variants/a_b_flow.threshold=0.1-seed1/"
     with pytest.raises(UserError, match=r"sweep: flow\.treshold: unknown key"):
         variants({**BASE, "sweep": {"grid": {"flow.treshold": [0.1]}}})
+
+
+def test_foggy_zurichs_bonnet_is_hidden_unless_the_config_says_otherwise():
+    zurich = {"layout": "foggy_zurich", "root": "z"}
+    assert resolve({"target": zurich}).target.hidden_rows == (870, 1080)
+    assert resolve({"target": {**zurich, "bonnet_rows": None}}).target.hidden_rows is None

@@ -92,7 +92,7 @@ def test_a_messy_folder(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "image,label\nx/1.png,y/1.png\nx/2.png,y/2.png\n",
+        "image,label,height\nx/1.png,y/1.png,9\nx/2.png,y/2.png,9\n",
         '\ufeff"Image";"Label";\r\n"x\\2.png";"y\\2.png";\r\n;;\r\nx\\1.png ; y\\1.png;',
         "My drive\n\nlabel\timage\ny/1.png\t./x/1.png\ny/2.png\tx/2.png\n\n",
     ],
@@ -145,3 +145,11 @@ def test_the_other_public_layouts_give_their_labels_as_train_ids(tmp_path, lists
                 labels = read_labels(frame.label, CITYSCAPES, frame.encoding)
                 assert any(np.array_equal(labels, scene) for scene in scenes)
     assert len(frames_of(layout="acdc", root=tmp_path, split=["train", "test"])) == 12
+
+
+def test_a_mistyped_csv_column_is_not_ignored(tmp_path):
+    (tmp_path / "m.csv").write_text("image,labels\n1.png,2.png\n")
+    [problem] = list_frames(
+        Dataset(layout="csv", manifest=str(tmp_path / "m.csv")), "target", 9
+    ).problems
+    assert "`labels` should be `label`" in problem

@@ -142,3 +142,15 @@ def test_a_rounds_model_is_the_mean_of_its_weights_and_statistics():
         trained.after_step(step)
     trained.mean.copy_to(trained.model)
     assert [*classifier.bias.tolist(), *norm.running_var.tolist()] == pytest.approx([3.0] * 24)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_losses_fall_on_a_gpu():
+    model = tiny_segmenter().place("cuda")
+    model.add_correlation(16)
+    trained = SelfTraining(model, SETTINGS, torch.ones(8)).train()
+    optimizer = torch.optim.Adam(model.parameters(), 1e-2)
+    first, *_, last = loop.fit(
+        trained, lambda _: random_batch(0), optimizer, steps=60, after_step=trained.after_step
+    )
+    assert all(last[term] < first[term] for term in ("source", "target", "source depth"))

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import BIN, ROOT, run, snakemake
+from tests.support import BIN, ROOT, mean_score, run, snakemake
 from tests.workflow.conftest import TARGETS
 
 TRACKED = ("tdodif", "workflow", "envs", "examples")
@@ -53,12 +53,12 @@ def test_an_installed_package_starts_a_project(repository, tmp_path, origin):
     run(tmp_path / "venv/bin/tdodif", "init", project, cwd=tmp_path, PYTHONPATH="")
     options = {"cwd": project, "PYTHONPATH": ""}
     assert str(packages) in run(python, "-c", "import tdodif; print(tdodif.WORKFLOW)", **options)
-    planned = run(
-        python, "-m", "snakemake", "--cores", 8, "round4/eval.csv", "--dry-run", **options
-    )
-    assert planned.count("rule train:") == 4
-    run(python, "-m", "snakemake", "--cores", 8, "frames.csv", **options)
+    # The wheel runs the whole demo. Git installs the same files, so there a first job will do.
+    targets = ["round4/eval.csv", "round0/eval.csv"] if origin == "wheel" else ["frames.csv"]
+    run(python, "-m", "snakemake", "--cores", 2, *targets, **options)
     assert "rendered/street" in (project / "frames.csv").read_text()
+    if origin == "wheel":
+        assert mean_score(project / targets[0]) > mean_score(project / targets[1]) + 10
     assert "executor: slurm" in (project / "profiles/slurm/config.yaml").read_text()
 
 

@@ -1,6 +1,7 @@
 """Users' own data: a folder of images and videos, a CSV table, and the rendered street."""
 
 import csv
+import difflib
 from pathlib import Path
 
 from tdodif.config.datasets import Dataset
@@ -110,12 +111,16 @@ def _rows(manifest: Path) -> list[dict[str, str]]:
             header = [c.strip().lower() for c in next(csv.reader([line], delimiter=delimiter), [])]
             if "image" not in header:
                 continue
-            if odd := [c for c in header if c and (c not in _CSV_COLUMNS or header.count(c) > 1)]:
-                raise UserError(
-                    f"{manifest}: the column `{odd[0]}` is unknown or repeated. "
-                    f"The columns are {', '.join(_CSV_COLUMNS)}."
-                )
+            _check_columns(manifest, header)
             body = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
             rows = ([cell.strip() for cell in row] for row in body)
             return [dict(zip(header, row, strict=False)) for row in rows if any(row)]
     raise UserError(f"{manifest}: has no header with an `image` column. Add one.")
+
+
+def _check_columns(manifest: Path, header: list[str]) -> None:
+    """Other columns are the user's own, unless they look like a slip."""
+    for column in header:
+        nearest = difflib.get_close_matches(column, _CSV_COLUMNS, n=1, cutoff=0.85)
+        if nearest and (nearest != [column] or header.count(column) > 1):
+            raise UserError(f"{manifest}: the column `{column}` should be `{nearest[0]}`, once.")
