@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tdodif.config.base import describe, merge
-from tdodif.config.recipes import RECIPES
+from tdodif.config.recipes import RECIPES, WITHOUT_A_SOURCE
 from tdodif.config.settings import Config
 from tdodif.errors import UserError
 
@@ -17,7 +17,9 @@ def resolve(given: Mapping[str, Any]) -> Config:
     """Lay `given` over its recipe and the defaults. Raises UserError with every problem found."""
     # A group with nothing under it, or switched off by `--config source=null`.
     given = {key: value for key, value in given.items() if value not in (None, "null", "None")}
-    settings = merge(RECIPES.get(str(given.get("recipe")), {}), given)
+    recipe = str(given.get("recipe", "recommended"))
+    unanchored = recipe == "recommended" and not given.get("source")
+    settings = merge(WITHOUT_A_SOURCE if unanchored else RECIPES.get(recipe, {}), given)
     try:
         root = str(given.get("data_root", ""))
         return Config.model_validate(settings, context={"data_root": root})

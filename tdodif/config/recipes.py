@@ -47,3 +47,9 @@ RECIPES: dict[str, dict[str, Any]] = {
         },
     },
 }
+
+# Part of `recommended`. With no true labels in its batches, a model drifts as fast as it learns.
+WITHOUT_A_SOURCE: dict[str, Any] = {
+    "pseudo_labels": {"portion": 0.5},
+    "train": {"lr": 3e-5, "batch_norm": "frozen"},
+}

@@ -121,7 +121,7 @@ class Train(Optimiser):
     """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""
     batch_norm: Literal["joint", "target", "frozen"] = "joint"
     """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
-    and ends by re-estimating the statistics on the target. `frozen` keeps round 0's."""
+    and ends by re-estimating the statistics on the target. `frozen` keeps them."""
     average: bool = True
     """A round's model is the mean over its steps, rather than the last step's."""
     restyle: Share = 1.0
@@ -151,7 +151,7 @@ class PseudoLabels(Settings):
     diffusion: list[Literal["temporal", "spatial"]] = Field(default=["temporal", "spatial"])
     """The steps, in order: either order, one, or []."""
     renormalise: bool = True
-    """Give round 0's model the target's batch-norm statistics before it labels for round 1."""
+    """Round 1 starts by moving the batch-norm statistics halfway to the target's."""
 
     @field_validator("diffusion")
     @classmethod

@@ -62,11 +62,15 @@ def renormalise(run: Run) -> Arguments:
     return {"model": model(run, 0), "target": target, "augment": run.config.augment}
 
 
+def _start_of(run: Run, n: int) -> Arguments:
+    renormalised = n == 1 and run.config.pseudo_labels.renormalise
+    return _weights(run, run.need(renormalise)) if renormalised else model(run, n - 1)
+
+
 @writes("round{n}/predictions/*.h5")
 def predict(run: Run, n: int, shard: str | None = None) -> Arguments:
-    renormalised = n == 1 and run.config.pseudo_labels.renormalise
     return {
-        "model": _weights(run, run.need(renormalise)) if renormalised else model(run, n - 1),
+        "model": _start_of(run, n),
         "target": select(run, run.target(n, shard), "image", "shard"),
     }
 
@@ -137,7 +141,7 @@ def train(run: Run, n: int) -> Arguments:
             depth = {key: run.need_shards(once.depth, Part(key), key=key) for key in keys}
     return {
         **_how_to_train(run),
-        "model": model(run, n - 1),
+        "model": _start_of(run, n),
         "target": target,
         "depth": depth,
         "settings": settings,

@@ -1,4 +1,4 @@
-"""Round 0's model with the target's batch-norm statistics, to make round 1's pseudo labels."""
+"""Round 0's model with batch-norm statistics halfway to the target's, to start round 1 from."""
 
 from pathlib import Path
 
@@ -9,10 +9,13 @@ from tdodif.stages.selection import Selection
 from tdodif.stages.weights import Weights
 from tdodif.training.batch_norm import adopt_statistics
 
+# Not all the way: the target's statistics also hold its mix of classes, which is no weather.
+SHARE = 0.5
+
 
 def renormalise(
     out: Path, *, workers: Workers, model: Weights, target: Selection, augment: Augment
 ) -> None:
     segmenter = model.load()
-    adopt_statistics(segmenter, target.frames(), augment)
+    adopt_statistics(segmenter, target.frames(), augment, SHARE)
     save_model(out, segmenter)

@@ -53,13 +53,8 @@ def train(
     threads: int = 1,
 ) -> None:
     arguments = model, source, target, depth, settings, augment, seed
-    stores: tuple[Path | None, ...] = (
-        target.labels,
-        target.superpixels,
-        target.flow,
-        *depth.values(),
-    )
-    stores += tuple(source.foggy.values()) if source else ()
+    foggy = source.foggy if source else {}
+    stores = target.labels, target.superpixels, target.flow, *depth.values(), *foggy.values()
     identity = fingerprint_of((arguments, processes, threads), model.path, *stores)
     session = Session(model_file, losses_file, identity, processes, threads, workers.count)
     session.run(partial(_train, session, *arguments))

@@ -1,5 +1,6 @@
 """What happens to batch norm's statistics, which for a small CNN is most of the adaptation."""
 
+import copy
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -26,25 +27,29 @@ def freeze_statistics(module: nn.Module) -> None:
 
 
 @torch.no_grad()
-def reestimate_statistics(model: Segmenter, batches: Iterable[Tensor]) -> None:
-    """Replace the statistics of each layer that trains by their mean over `batches` of images."""
+def reestimate_statistics(model: Segmenter, batches: Iterable[Tensor], share: float = 1) -> None:
+    """Move each trained layer's statistics `share` of the way to their mean over `batches`."""
     layers = [layer for layer in _layers(model.train()) if layer.training]
     model.eval()  # without dropout, as the statistics will be used
-    momenta = [layer.momentum for layer in layers]
+    before = copy.deepcopy(layers)
     for layer in layers:
         layer.reset_running_stats()
         layer.train().momentum = None
     for images in batches if layers else ():
         with mixed_precision(model.device):
             model(images.to(model.device))
-    for layer, momentum in zip(layers, momenta, strict=True):
-        layer.eval().momentum = momentum
+    for layer, old in zip(layers, before, strict=True):
+        layer.eval().momentum = old.momentum
+        for name in ("running_mean", "running_var"):
+            getattr(layer, name).lerp_(getattr(old, name), 1 - share)
 
 
-def adopt_statistics(model: Segmenter, frames: Sequence[Frame], augment: Augment) -> None:
+def adopt_statistics(
+    model: Segmenter, frames: Sequence[Frame], augment: Augment, share: float = 1
+) -> None:
     """Re-estimate them on crops of `frames` like those that the model trains on."""
     crops = Crops(frames, model.spec, augment)
     fit_crops(crops)
     batches = map(Batches({"target": crops}, BATCH_SIZE, seed=[0]), range(BATCHES))
     images = (batch["target"]["image"] for batch in progress(batches, BATCHES, "batch norm"))
-    reestimate_statistics(model, images)
+    reestimate_statistics(model, images, share)

@@ -132,6 +132,11 @@ def test_statistics_are_reestimated_on_the_given_images_or_frozen():
     torch.testing.assert_close(norm.running_mean, expected, atol=5e-3, rtol=0)
     assert norm.momentum == 0.1
 
+    halfway = tiny_segmenter()
+    reestimate_statistics(halfway, batches, share=0.5)
+    torch.testing.assert_close(halfway.network.body[1].running_mean, norm.running_mean / 2)
+    torch.testing.assert_close(halfway.network.body[1].running_var, (norm.running_var + 1) / 2)
+
 
 def test_a_rounds_model_is_the_mean_of_its_weights_and_statistics():
     trained = objective()

@@ -2,7 +2,7 @@
 
 
 rule renormalise:
-    """Round 0's model with the target's batch-norm statistics."""
+    """Batch-norm statistics halfway to the target's."""
     input:
         inputs(rounds.renormalise),
     output:
