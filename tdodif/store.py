@@ -77,8 +77,13 @@ def read_counts(path: Path, kind: str) -> Arrays:
 
 @contextmanager
 def _create(path: Path, kind: str) -> Iterator[h5py.File]:
-    # Through a Python file, so that a full disk is an ordinary OSError.
-    with atomic(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    # Through a Python file and with no chunk cache, so that a full disk is an ordinary OSError.
+    # A cached chunk is written when its dataset is freed, where h5py ignores errors.
+    with (
+        atomic(path) as partial,
+        partial.open("w+b") as raw,
+        h5py.File(raw, "w", rdcc_nbytes=0) as file,
+    ):
         file.attrs.update(format=kind, version=FORMAT_VERSION)
         yield file
 

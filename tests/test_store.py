@@ -1,3 +1,5 @@
+import sys
+
 import h5py
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from tdodif.errors import UserError
 from tdodif.files import read_table, write_table
 from tdodif.flow import Flow
 from tdodif.parallel import Workers
+from tests.support import run
 
 FRAME = Frame("Zürich/a {b} 'c'/.", "", shard="s")
 
@@ -69,3 +72,30 @@ def test_names_stay_text_in_tables(tmp_path):
     write_table(tmp_path / "t.csv", ["name", "value"], [(name, -1.5) for name in names])
     assert (tmp_path / "t.csv").read_text().splitlines()[1:3] == ["'=1+1,-1.5", "'@SUM(A1),-1.5"]
     assert [row["name"] for row in read_table(tmp_path / "t.csv")] == names
+
+
+FILLING_DISK = """
+import resource, sys, numpy as np
+from pathlib import Path
+from tdodif import store
+from tdodif.data.manifest import Frame
+from tdodif.parallel import Workers
+frames = [Frame(str(index), "", shard="s") for index in range(12)]
+ids = np.random.default_rng(0).integers(500, size=(12, 40, 60), dtype=np.uint16)
+for room in range(100, 160_000, 977):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+    try:
+        store.SUPERPIXELS.write(Path("s.h5"), frames, ids, Workers())
+    except OSError:
+        assert not list(Path().iterdir())
+        print("refused")
+    else:
+        assert np.array_equal([store.SUPERPIXELS.read(Path(), frame) for frame in frames], ids)
+        Path("s.h5").unlink()
+        print("whole")
+"""
+
+
+def test_wherever_the_disk_fills_a_store_is_whole_or_absent(tmp_path):
+    output = run(sys.executable, "-c", FILLING_DISK, cwd=tmp_path, TQDM_DISABLE="1")
+    assert set(output.split()) == {"refused", "whole"}
