@@ -47,7 +47,7 @@ def measure(data: Path) -> Iterator[Row]:
 
     importing = _seconds(sys.executable, "-c", "import torch, timm")
     for stage in ("diffuse", "train"):
-        code = f"import gc, os; gc.set_threshold(200_000); import tdodif.stages.{stage}"
+        code = f"import os, tdodif.startup as s; s.speed_up_imports(); import tdodif.stages.{stage}"
         code += ", timm" * (stage == "train")
         seconds = _seconds(sys.executable, "-c", f"{code}; os._exit(0)")
         yield (

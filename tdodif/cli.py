@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tdodif.errors import explained
+from tdodif.startup import speed_up_imports
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -96,5 +97,6 @@ def export(
 
 
 def main() -> None:
+    speed_up_imports()
     with explained():
         app()

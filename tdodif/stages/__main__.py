@@ -1,7 +1,6 @@
 """Run one stage: `python -m tdodif.stages '{"stage": NAME, "arguments": {...}}' OUTPUT...`."""
 
 import argparse
-import gc
 import logging
 import os
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from tdodif.errors import explained
 from tdodif.gpus import claim_gpus
 from tdodif.stages import run_stage
+from tdodif.startup import speed_up_imports
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -29,8 +29,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     # Stages spread frames over their own threads, so the libraries must add none.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
-    # Importing torch makes a million lasting objects, which the collector would scan many times.
-    gc.set_threshold(200_000)
+    speed_up_imports()
     with explained(), claim_gpus(given.gpus):
         run_stage(given.request, given.outputs, given.threads)
     sys.stdout.flush()
