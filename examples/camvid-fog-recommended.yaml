@@ -1,5 +1,5 @@
 # The default model and recipe, from CamVid by day to CamVid in fog, sized for a CPU.
-#   export TDODIF_FEATURE_CACHE=~/.cache/tdodif    # optional: several times faster, for 10 GB
+#   export TDODIF_FEATURE_CACHE=~/.cache/tdodif    # optional: several times faster, for some gigabytes
 #   snakemake --cores 8 round4/eval.csv --configfile examples/camvid-fog-recommended.yaml \
 #       --directory runs/camvid-fog --config data_root=/path/that/holds/camvid
 classes: camvid
