@@ -56,10 +56,10 @@ class Store(Generic[Record]):
         return record
 
 
-def check_version(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
+def check_version(path: Path, version: int, newest: int = FORMAT_VERSION) -> None:
+    if version > newest:
         raise UserError(
-            f"{path}: has format version {version}, and this tdodif reads up to {FORMAT_VERSION}. "
+            f"{path}: has format version {version}, and this tdodif reads up to {newest}. "
             "Upgrade tdodif."
         )
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 # The published recipes have none of what `recommended` adds.
-_PLAIN_LABELS = {"portion": 0.2, "floor": 0, "renormalise": False}
+_PLAIN_LABELS = {"zooms": [1], "portion": 0.2, "floor": 0, "renormalise": False}
 _PLAIN_TRAINING = {
     "epochs": 10,
     "class_balance": 0,

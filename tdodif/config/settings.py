@@ -144,6 +144,8 @@ class Train(Optimiser):
 
 
 class PseudoLabels(Settings):
+    zooms: Annotated[list[Zoom], Field(min_length=1, max_length=8)] = Field(default=[1, 1.35, 0.75])
+    """Labels come from the mean of the logits at these zooms. Every second is also mirrored."""
     portion: Portion = 0.9
     """The most confident share of each class's pixels that is kept (p in Eq. 3)."""
     floor: Annotated[float, Field(ge=0, lt=1)] = 0.95

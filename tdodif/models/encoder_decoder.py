@@ -5,6 +5,7 @@ from typing import Self
 
 from torch import Tensor, nn
 
+from tdodif.data.images import Size
 from tdodif.models.decoder import Decoder
 from tdodif.models.encoders import Encoder
 from tdodif.models.feature_cache import FeatureCache
@@ -23,6 +24,9 @@ class EncoderDecoder(nn.Module):
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
         return self.encoder.parameters()
 
+    def limit_view(self, window: Size) -> None:
+        self.encoder.window = window
+
     def freeze_encoder(self) -> None:
         """Call this once the encoder's weights are final."""
         self.encoder.eval()
@@ -34,5 +38,5 @@ class EncoderDecoder(nn.Module):
         return self
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        maps = self._frozen(self.encoder, images) if self._frozen else self.encoder(images)
-        return self.decoder(images, maps)
+        encode = self._frozen or self.encoder
+        return self.decoder(images, encode(images))

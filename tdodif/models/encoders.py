@@ -3,12 +3,17 @@
 from typing import Any
 
 import timm
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from tdodif.data.images import Size
 from tdodif.errors import UserError
+from tdodif.models.attention import fastest_attention
+from tdodif.models.windows import Windows
 
 LEVELS = 4
+_SLACK = 1.15  # a side of up to this many windows is not worth splitting
 # By timm's module: what frees a model from the image size that it was trained at.
 _PLAIN_TRANSFORMERS = ("vision_transformer", "deit", "eva")
 _WINDOWED_TRANSFORMERS = ("swin_transformer", "swin_transformer_v2")
@@ -51,6 +56,7 @@ class Encoder(nn.Module):
         self._multiple = self.strides[-1] if self.is_transformer or windowed else 1
         fixed = self._multiple == 1 and self.settings.get("fixed_input_size")
         self._only_size = self.settings["input_size"][1:] if fixed else None
+        self.window: Size | None = None  # the most that a plain transformer sees at once
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """(B, channels, h, w) maps, finest first."""
@@ -59,10 +65,30 @@ class Encoder(nn.Module):
         if size != given:  # resized rather than padded, so that the maps span exactly the image
             images = F.interpolate(images, size, mode="bilinear")
         if self.is_transformer:
-            return self.model.forward_intermediates(
-                images, self.blocks, norm=True, intermediates_only=True
-            )
+            return self._in_windows(images)
         maps = self.model(images)[-LEVELS:]
         if getattr(self.model, "output_fmt", "NCHW") == "NHWC":
             return [features.permute(0, 3, 1, 2) for features in maps]
         return maps
+
+    def _in_windows(self, images: Tensor) -> list[Tensor]:
+        """A transformer is less accurate, and far slower, on more tokens than it trained with."""
+        patch = self._multiple
+        grid = [side // patch for side in images.shape[-2:]]
+        trained = [round(side / patch) for side in self.window] if self.window else grid
+        size = [g if g <= _SLACK * t else t for g, t in zip(grid, trained, strict=True)]
+        windows = Windows(grid, size)
+        parts = windows.cut(images, patch)
+        # A processor's cache holds one window, whereas a GPU or an exported graph wants a batch.
+        batches = [torch.cat(parts)] if images.is_cuda or torch.compiler.is_compiling() else parts
+        with fastest_attention(images.device):
+            maps = [
+                self.model.forward_intermediates(
+                    batch, self.blocks, norm=True, intermediates_only=True
+                )
+                for batch in batches
+            ]
+        return [
+            windows.blend([part for batch in level for part in batch.split(len(images))])
+            for level in zip(*maps, strict=True)
+        ]

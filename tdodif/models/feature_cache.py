@@ -3,14 +3,13 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Callable
 from pathlib import Path
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-Encode = Callable[[Tensor], list[Tensor]]
+from tdodif.models.encoders import Encoder
 
 
 def _hash(*tensors: Tensor, salt: str = "") -> str:
@@ -23,29 +22,31 @@ def _hash(*tensors: Tensor, salt: str = "") -> str:
 class FeatureCache:
     """Keyed by the weights and the pixels themselves, so any runs can share one folder."""
 
-    def __init__(self, name: str, encoder: nn.Module) -> None:
+    def __init__(self, name: str, encoder: Encoder) -> None:
+        self.encoder = encoder
         folder = os.environ.get("TDODIF_FEATURE_CACHE")
         self.folder = None
         if folder:
             self.folder = Path(folder, _hash(*encoder.state_dict().values(), salt=name))
 
     @torch.no_grad()
-    def __call__(self, encode: Encode, images: Tensor) -> list[Tensor]:
+    def __call__(self, images: Tensor) -> list[Tensor]:
         if images.is_cuda:  # computing is faster than reading
-            return encode(images)
+            return self.encoder(images)
         # One at a time even without a folder, so that the cache changes no rounding.
-        per_image = [self._one(encode, image[None]) for image in images]
+        per_image = [self._one(image[None]) for image in images]
         return [torch.cat(level).permute(0, 3, 1, 2) for level in zip(*per_image, strict=True)]
 
-    def _one(self, encode: Encode, image: Tensor) -> list[Tensor]:
+    def _one(self, image: Tensor) -> list[Tensor]:
         """Each level as (1, h, w, C), in the type that the decoder would cast it to."""
         dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else image.dtype
         path = None
         if self.folder:
-            path = self.folder / _hash(image.permute(0, 2, 3, 1), salt=f"{image.shape} {dtype}")
+            salt = f"{image.shape} {dtype} {self.encoder.window}"
+            path = self.folder / _hash(image.permute(0, 2, 3, 1), salt=salt)
             if path.exists():
                 return [level for _, level in sorted(safetensors.torch.load_file(path).items())]
-        levels = [level.permute(0, 2, 3, 1).to(dtype).contiguous() for level in encode(image)]
+        levels = [level.permute(0, 2, 3, 1).to(dtype).contiguous() for level in self.encoder(image)]
         if path:
             own = path.with_name(f".{uuid.uuid4().hex}")  # another job may be at the same entry
             own.parent.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,7 @@ from tdodif.data.images import Size, resize_image
 from tdodif.labels.prediction import decode
 from tdodif.models.device import mixed_precision
 from tdodif.models.segmenter import Segmenter
+from tdodif.models.windows import Windows
 from tdodif.parallel import Workers
 from tdodif.store import Logits
 
@@ -28,13 +29,17 @@ def predict(model: Segmenter, image: np.ndarray, tile: int = TILE) -> np.ndarray
 
 
 def predict_logits(
-    model: Segmenter, images: Iterable[np.ndarray], workers: Workers, tile: int = TILE
+    model: Segmenter,
+    images: Iterable[np.ndarray],
+    workers: Workers,
+    tile: int = TILE,
+    zoom: float = 1,
 ) -> Iterator[Logits]:
     """Logits for each (H, W, 3) uint8 RGB image, lazily and in order."""
 
     def prepare(image: np.ndarray) -> tuple[Tensor, Size]:
         size = image.shape[0], image.shape[1]
-        return torch.tensor(resize_image(image, model.spec.working_size(size))), size
+        return torch.tensor(resize_image(image, model.spec.working_size(size, zoom))), size
 
     def one_frame(image: np.ndarray) -> Logits:
         pixels, size = prepare(image)
@@ -80,25 +85,8 @@ def _forward(model: Segmenter, pixels: Tensor, tile: int) -> Tensor:
 
 
 def _tiled(model: Segmenter, images: Tensor, tile: int) -> Tensor:
-    """Blend tiles that overlap by a quarter, trusting each the less the nearer its border."""
-    cells = [-(-side // _STRIDE) for side in images.shape[2:]]
-    images = F.interpolate(images.float(), [_STRIDE * n for n in cells], mode="bilinear")
-    rows, columns = (min(tile // _STRIDE, n) for n in cells)
-    ramps = [
-        torch.bartlett_window(n + 2, False, device=model.device)[1:-1] for n in (rows, columns)
-    ]
-    window = torch.outer(*ramps)
-    total = images.new_zeros(len(images), len(model.spec.classes), *cells)
-    weight = images.new_zeros(cells)
-    for top in _starts(cells[0], rows):
-        for left in _starts(cells[1], columns):
-            band = images[:, :, _STRIDE * top : _STRIDE * (top + rows)]
-            logits = model(band[..., _STRIDE * left : _STRIDE * (left + columns)]).logits
-            place = ..., slice(top, top + rows), slice(left, left + columns)
-            total[place] += window * F.interpolate(logits, (rows, columns), mode="bilinear")
-            weight[place] += window
-    return total / weight
-
-
-def _starts(length: int, window: int) -> list[int]:
-    return [*range(0, length - window, max(1, 3 * window // 4)), length - window]
+    grid = [-(-side // _STRIDE) for side in images.shape[2:]]
+    images = F.interpolate(images.float(), [_STRIDE * cells for cells in grid], mode="bilinear")
+    tiles = Windows(grid, [tile // _STRIDE] * 2)
+    logits = (model(part).logits for part in tiles.cut(images, _STRIDE))
+    return tiles.blend([F.interpolate(part, tiles.size, mode="bilinear") for part in logits])

@@ -15,13 +15,15 @@ from tdodif.models.build import create, rebuild
 from tdodif.models.checkpoints import load_weights, read_weights
 from tdodif.models.device import default_device
 from tdodif.models.segmenter import Segmenter, Spec
-from tdodif.store import FORMAT_VERSION, check_version
+from tdodif.store import check_version
+
+MODEL_VERSION = 2  # version 1 lacks `window`
 
 
 def save_model(path: Path, model: Segmenter) -> None:
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     # One key, because several would be written in a random order.
-    header = {"tdodif": json.dumps({"version": FORMAT_VERSION, **model.spec.model_dump()})}
+    header = {"tdodif": json.dumps({"version": MODEL_VERSION, **model.spec.model_dump()})}
     with atomic(path) as partial:
         partial.write_bytes(safetensors.torch.save(weights, header))
 
@@ -36,7 +38,7 @@ def read_spec(path: Path) -> Spec | None:
         if text is None:
             return None
         header = json.loads(text)
-        check_version(path, header["version"])
+        check_version(path, header["version"], MODEL_VERSION)
         return Spec(**header)
     except (safetensors.SafetensorError, ValueError, KeyError) as error:
         raise UserError(f"{path}: is damaged ({error}). Copy or make it again.") from None

@@ -23,6 +23,7 @@ class Spec(BaseModel):
     mean: tuple[float, float, float] = IMAGENET_MEAN
     std: tuple[float, float, float] = IMAGENET_STD
     long_side: int | None = None
+    window: Size | None = None  # the crop that a plain transformer was trained on
     pretrained_encoder: bool = True
     frozen_encoder: bool = False
     huggingface_config: dict | None = None
@@ -32,9 +33,9 @@ class Spec(BaseModel):
     def class_set(self) -> Classes:
         return Classes(self.classes, self.colours)
 
-    def working_size(self, size: Size) -> Size:
+    def working_size(self, size: Size, zoom: float = 1) -> Size:
         """The size at which the network sees a frame of `size`."""
-        scale = (self.long_side or max(size)) / max(size)
+        scale = zoom * (self.long_side or max(size)) / max(size)
         return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
@@ -64,6 +65,8 @@ class Segmenter(nn.Module):
             self.register_buffer(name, 255 * torch.tensor(values).view(3, 1, 1), persistent=False)
         if spec.correlation_channels:
             self.add_correlation(spec.correlation_channels)
+        if spec.window:
+            self.limit_view(spec.window)
 
     @property
     def device(self) -> torch.device:
@@ -84,6 +87,12 @@ class Segmenter(nn.Module):
 
         self.spec = self.spec.model_copy(update={"correlation_channels": channels})
         self.correlation = TaskCorrelation(channels, len(self.spec.classes)).to(self.device)
+
+    def limit_view(self, window: Size) -> None:
+        """From now on, a plain transformer encodes larger images in windows of this size."""
+        if getattr(self.network, "is_transformer", False):
+            self.spec.window = window
+            self.network.limit_view(window)  # type: ignore[operator]
 
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
         """Those that a network names by this same method. All others count as its decoder."""

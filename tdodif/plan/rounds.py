@@ -47,7 +47,7 @@ def _how_to_train(run: Run) -> Arguments:
     }
 
 
-@writes("round0/model.safetensors")
+@writes("round0/model.safetensors", version=2)
 def pretrain(run: Run) -> Arguments:
     config = run.config
     start = {"model": config.model, "classes": config.class_set}
@@ -72,6 +72,7 @@ def predict(run: Run, n: int, shard: str | None = None) -> Arguments:
     return {
         "model": _start_of(run, n),
         "target": select(run, run.target(n, shard), "image", "shard"),
+        "zooms": run.config.pseudo_labels.zooms,
     }
 
 

@@ -47,6 +47,7 @@ def _train(
     model = initial_model(start, source.classes).place(default_device())
     crops = source.crops(model.spec, augment, depth={})
     fit_crops(crops)
+    model.limit_view(crops.augment.crop)
     weights = class_weights(crops, settings.class_balance)
     objective = Supervised(model, settings, weights).train()
     batches = Batches({"source": crops}, settings.batch_size, [seed, 0])

@@ -80,6 +80,7 @@ def test_predict_never_writes_among_its_inputs_or_over_its_own_output(predict, t
 def test_onnx_gives_pytorchs_logits(tmp_path, encoder):
     settings = Model(name=f"timm/{encoder}", pretrained=False, freeze_encoder=True)
     model = initial_model(settings, CITYSCAPES).eval()
+    model.limit_view((64, 96))
     save_model(tmp_path / "m.safetensors", model)
     call(
         "export",

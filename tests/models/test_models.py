@@ -91,8 +91,8 @@ def test_a_model_file_cannot_choose_code_to_run(tmp_path):
         load_model(rewritten(path, name="sys:exit"), allow_import=TINY)
     with pytest.raises(UserError, match="timm has no model"):
         load_model(rewritten(path, name=f"timm/local-dir:{tmp_path}"))
-    with pytest.raises(UserError, match=r"version 2.*Upgrade"):
-        load_model(rewritten(path, version=2))
+    with pytest.raises(UserError, match=r"version 3.*Upgrade"):
+        load_model(rewritten(path, version=3))
 
 
 def test_checkpoints_must_fit(tmp_path):
