@@ -1,6 +1,5 @@
 """What the benchmarks share: the clock, the unit, and real stages on real frames."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
@@ -71,7 +70,7 @@ def trained_settings(data: Path) -> dict[str, Any]:
     It is trained briefly on CamVid's 11, and kept in runs/benchmark. The other 8 never win, as
     most of Cityscapes' never do in one frame.
     """
-    folder = Path(os.environ["PWD"], "runs/benchmark")
+    folder = Path(__file__).resolve().parents[1] / "runs/benchmark"
     settings = {
         "classes": CLASSES,
         "source": {"images": f"{data}/camvid/day/images", "labels": f"{data}/camvid/day/labels"},

@@ -1,4 +1,4 @@
-"""The cost of the two losses and of PDC-Net, on one CPU thread."""
+"""The cost of the two losses, of PDC-Net and of the default encoder, on one CPU thread."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -21,10 +21,11 @@ from benchmarks.harness import (
     unit,
 )
 from tdodif.config.base import merge
-from tdodif.data.images import read_image
+from tdodif.data.images import Size, read_image
 from tdodif.flow.pdcnet import load_pdcnet
 from tdodif.flow.pdcnet.network import PDCNet
 from tdodif.models.device import mixed_precision
+from tdodif.models.encoders import Encoder
 from tdodif.plan import Plan, once, rounds
 
 STEPS = 20
@@ -39,6 +40,23 @@ def measure(data: Path) -> Iterator[Row]:
     pairs = list(pairwise(map(read_image, camvid[:9])))
     seconds = cpu_seconds(lambda: list(estimate(pairs))) / len(pairs)
     yield "PDC-Net at 480x360", "2.4 units", f"{seconds / unit(real_fog(data)[0]):.2f} units"
+    yield _encoder(frame=(504, 672), window=(336, 448))
+    yield _encoder(frame=(1078, 1918), window=(512, 512))
+
+
+@torch.no_grad()
+def _encoder(frame: Size, window: Size) -> Row:
+    """In windows and with our attention, against timm's own pass over the whole frame."""
+    encoder = Encoder("vit_small_patch14_dinov2", pretrained=False).eval()
+    encoder.window = window
+    image = torch.rand(1, 3, *frame)
+    with mixed_precision(image.device):
+        whole, ours = (
+            min(cpu_seconds(partial(run, image)) for _ in range(2))
+            for run in (encoder.model.forward_features, encoder)
+        )
+    what = f"DINOv2-S at {frame[1]}x{frame[0]}, in windows of {window[1]}x{window[0]}"
+    return what, f"{whole:.2f} s whole", f"{ours:.2f} s ({whole / ours:.1f}x)"
 
 
 def _losses(data: Path, paths: list[Path]) -> Row:

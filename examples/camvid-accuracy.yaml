@@ -15,32 +15,37 @@ train: {steps: 100}
 sweep:
   variants:
     fog recommended: {sweep: &three_seeds {seeds: [0, 1, 2]}}
-    fog paper: {recipe: paper, sweep: *three_seeds}
+    fog without pseudo labels: &unlabelled {train: {target_weight: 0}}
+    fog paper: &paper
+      recipe: paper
+      train: {steps: &as_many 138}  # in all, as `recommended` has with its rehearsal
+      sweep: *three_seeds
     fog batch norm: &control {recipe: paper, train: {steps: 0}, sweep: {last_round: 1}}
     fog true labels: {source: [*day, *in_fog], sweep: {last_round: 0}}
     fog CBST: &cbst
       recipe: paper
       pseudo_labels: {diffusion: []}
-      train: {spatial_weight: 0, temporal_weight: 0}
+      train: {steps: *as_many, spatial_weight: 0, temporal_weight: 0}
     fog SD: &sd
       recipe: paper
       pseudo_labels: {diffusion: [spatial]}
-      train: {spatial_weight: 0, temporal_weight: 0}
+      train: {steps: *as_many, spatial_weight: 0, temporal_weight: 0}
     fog SD+SL: &sd_sl
       recipe: paper
       pseudo_labels: {diffusion: [spatial]}
-      train: {temporal_weight: 0}
+      train: {steps: *as_many, temporal_weight: 0}
     fog TD: &td
       recipe: paper
       pseudo_labels: {diffusion: [temporal]}
-      train: {spatial_weight: 0, temporal_weight: 0}
+      train: {steps: *as_many, spatial_weight: 0, temporal_weight: 0}
     fog TD+TL: &td_tl
       recipe: paper
       pseudo_labels: {diffusion: [temporal]}
-      train: {spatial_weight: 0}
+      train: {steps: *as_many, spatial_weight: 0}
     fog SD-TD+SL+TL: &sd_td_sl_tl
       recipe: paper
       pseudo_labels: {diffusion: [spatial, temporal]}
+      train: {steps: *as_many}
 
     dusk recommended:
       <<: &dusk
@@ -49,7 +54,8 @@ sweep:
           fog: null
           dusk: {images: camvid/dusk/test/images, labels: camvid/dusk/test/labels}
       sweep: *three_seeds
-    dusk paper: {<<: *dusk, recipe: paper, sweep: *three_seeds}
+    dusk without pseudo labels: {<<: [*dusk, *unlabelled]}
+    dusk paper: {<<: [*dusk, *paper]}
     dusk batch norm: {<<: [*dusk, *control]}
     dusk true labels: {<<: *dusk, source: [*day, *at_dusk], sweep: {last_round: 0}}
     dusk CBST: {<<: [*dusk, *cbst]}

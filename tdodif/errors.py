@@ -40,7 +40,7 @@ def explained() -> Iterator[None]:
         if type(error).__name__ != "OutOfMemoryError":  # torch's, without importing it
             raise
         sys.exit(
-            "\ntdodif: error: the GPU ran out of memory. Lower train.batch_size, "
-            "pretrain.batch_size or augment.crop for training, model.long_side (or --tile) for "
-            "prediction, or flow.max_side for flow."
+            "\ntdodif: error: the GPU ran out of memory. Lower train.batch_size (or pretrain's, or "
+            "rehearse's) or augment.crop for training, model.long_side, pseudo_labels.zooms or "
+            "--tile for prediction, or flow.max_side for flow."
         )

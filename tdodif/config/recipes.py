@@ -3,7 +3,7 @@
 from typing import Any
 
 # The published recipes have none of what `recommended` adds.
-_PLAIN_LABELS = {"zooms": [1], "portion": 0.2, "floor": 0, "renormalise": False}
+_PLAIN_LABELS = {"zooms": [1], "portion": 0.2, "floor": 0}
 _PLAIN_TRAINING = {
     "epochs": 10,
     "class_balance": 0,
@@ -16,6 +16,7 @@ _PLAIN_TRAINING = {
 RECIPES: dict[str, dict[str, Any]] = {
     "recommended": {},
     "paper": {
+        "rehearse": {"steps": 0},
         "pseudo_labels": {**_PLAIN_LABELS, "diffusion": ["temporal", "spatial"]},
         "train": {
             **_PLAIN_TRAINING,
@@ -24,12 +25,12 @@ RECIPES: dict[str, dict[str, Any]] = {
             "momentum": 0.5,
             "weight_decay": 0,
             "lr_decay": 0,
-            "target_weight": 1,
             "spatial_weight": 0.1,
             "temporal_weight": 5,
         },
     },
     "corda": {
+        "rehearse": {"steps": 0},
         "pseudo_labels": {**_PLAIN_LABELS, "diffusion": []},
         "train": {
             **_PLAIN_TRAINING,
@@ -46,6 +47,6 @@ RECIPES: dict[str, dict[str, Any]] = {
 
 # Part of `recommended`. With no true labels in its batches, a model drifts as fast as it learns.
 WITHOUT_A_SOURCE: dict[str, Any] = {
-    "pseudo_labels": {"portion": 0.5},
-    "train": {"lr": 3e-5, "batch_norm": "frozen"},
+    "pseudo_labels": {"portion": 0.5, "floor": 0.95, "renormalise": True},
+    "train": {"lr": 3e-5, "dice_weight": 0, "batch_norm": "frozen"},
 }

@@ -98,7 +98,7 @@ class Optimiser(Settings):
     class_balance: Share = 0.25
     """In the source loss, a class weighs its share of the labels to the power of minus this."""
     dice_weight: Weight = 1.0
-    """Adds a Dice term to the source loss, which makes small classes count."""
+    """Adds a Dice term to the losses on true and pseudo labels, which makes small classes count."""
 
 
 class Pretrain(Optimiser):
@@ -114,6 +114,14 @@ class Pretrain(Optimiser):
     """A pretrained encoder's rate, relative to `lr`."""
 
 
+class Rehearse(Optimiser):
+    steps: Natural | None = None
+    """Before it labels anything, round 0's model trains for this many steps on source crops that
+    have the target's look. By default an eighth of `pretrain.steps`."""
+    batch_size: Count = 4
+    """Crops per step and process."""
+
+
 class Train(Optimiser):
     epochs: Annotated[float, Field(gt=0)] = 2
     """Passes over the target per round."""
@@ -123,10 +131,10 @@ class Train(Optimiser):
     """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
     and ends by re-estimating the statistics on the target. `frozen` keeps them."""
     average: bool = True
-    """A round's model is the mean over its steps, rather than the last step's."""
+    """Round N's model is the mean over the steps of rounds 1 to N, rather than the last step's."""
     restyle: Share = 1.0
     """The share of source crops that take a random target frame's local colour and contrast."""
-    target_weight: Weight = 0.5
+    target_weight: Weight = 1.0
     """Of the loss on pseudo labels (alpha_t in Eq. 1)."""
     spatial_weight: Weight = 0.0
     """Of the superpixel similarity loss (Eq. 14)."""
@@ -146,13 +154,13 @@ class Train(Optimiser):
 class PseudoLabels(Settings):
     zooms: Annotated[list[Zoom], Field(min_length=1, max_length=8)] = Field(default=[1, 1.35, 0.75])
     """Labels come from the mean of the logits at these zooms. Every second is also mirrored."""
-    portion: Portion = 0.9
+    portion: Portion = 0.7
     """The most confident share of each class's pixels that is kept (p in Eq. 3)."""
-    floor: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    floor: Annotated[float, Field(ge=0, lt=1)] = 0.9
     """A less likely prediction is neither kept nor labelled by spatial diffusion."""
     diffusion: list[Literal["temporal", "spatial"]] = Field(default=["temporal", "spatial"])
     """The steps, in order: either order, one, or []."""
-    renormalise: bool = True
+    renormalise: bool = False
     """Round 1 starts by moving the batch-norm statistics halfway to the target's."""
 
     @field_validator("diffusion")
@@ -240,12 +248,13 @@ class Config(Settings):
     allow_test_in_target: bool = False
     """Adapt on images that are also scored, as the paper does on Foggy Driving."""
     recipe: Literal["recommended", "paper", "corda"] = "recommended"
-    """A named set of defaults for `pseudo_labels` and `train`. Explicit keys win."""
+    """A named set of defaults for `rehearse`, `pseudo_labels` and `train`. Explicit keys win."""
     seed: Natural = 0
     """Of initial weights, sampling and augmentation."""
     model: Model = Model()
     augment: Augment = Augment()
     pretrain: Pretrain = Pretrain()
+    rehearse: Rehearse = Rehearse()
     subset: Subset = Subset()
     pseudo_labels: PseudoLabels = PseudoLabels()
     superpixels: Superpixels = Superpixels()

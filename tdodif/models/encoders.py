@@ -75,7 +75,7 @@ class Encoder(nn.Module):
         """A transformer is less accurate, and far slower, on more tokens than it trained with."""
         patch = self._multiple
         grid = [side // patch for side in images.shape[-2:]]
-        trained = [round(side / patch) for side in self.window] if self.window else grid
+        trained = [max(1, round(side / patch)) for side in self.window] if self.window else grid
         size = [g if g <= _SLACK * t else t for g, t in zip(grid, trained, strict=True)]
         windows = Windows(grid, size)
         parts = windows.cut(images, patch)

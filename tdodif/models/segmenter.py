@@ -90,7 +90,7 @@ class Segmenter(nn.Module):
 
     def limit_view(self, window: Size) -> None:
         """From now on, a plain transformer encodes larger images in windows of this size."""
-        if getattr(self.network, "is_transformer", False):
+        if hasattr(self.network, "limit_view") and self.network.is_transformer:
             self.spec.window = window
             self.network.limit_view(window)  # type: ignore[operator]
 

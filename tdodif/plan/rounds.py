@@ -56,15 +56,37 @@ def pretrain(run: Run) -> Arguments:
     return {**start, **_how_to_train(run), "settings": config.pretrain, "seed": config.seed}
 
 
+def _rehearsal_steps(run: Run) -> int:
+    config, steps = run.config, run.config.rehearse.steps
+    return (config.pretrain.steps // 8 if steps is None else steps) if config.source else 0
+
+
+@writes("round0/rehearsed/model.safetensors")
+def rehearse(run: Run) -> Arguments:
+    return {
+        **_how_to_train(run),
+        "model": model(run, 0),
+        "target": select(run, run.target(1), "image"),
+        "settings": run.config.rehearse.model_copy(update={"steps": _rehearsal_steps(run)}),
+        "seed": run.config.seed,
+    }
+
+
+def _rehearsed(run: Run) -> Arguments:
+    return _weights(run, run.need(rehearse)) if _rehearsal_steps(run) else model(run, 0)
+
+
 @writes("round0/renormalised.safetensors")
 def renormalise(run: Run) -> Arguments:
     target = select(run, run.target(1), "image")
-    return {"model": model(run, 0), "target": target, "augment": run.config.augment}
+    return {"model": _rehearsed(run), "target": target, "augment": run.config.augment}
 
 
 def _start_of(run: Run, n: int) -> Arguments:
-    renormalised = n == 1 and run.config.pseudo_labels.renormalise
-    return _weights(run, run.need(renormalise)) if renormalised else model(run, n - 1)
+    if n > 1:
+        return model(run, n - 1)
+    renormalised = run.config.pseudo_labels.renormalise
+    return _weights(run, run.need(renormalise)) if renormalised else _rehearsed(run)
 
 
 @writes("round{n}/predictions/*.h5")
@@ -124,7 +146,7 @@ def diffuse(run: Run, n: int, shard: str | None = None) -> Arguments:
     return arguments | _flow(run, part) if temporal else arguments
 
 
-@writes("round{n}/model.safetensors")
+@writes("round{n}/model.safetensors", version=2)
 def train(run: Run, n: int) -> Arguments:
     config, settings, part = run.config, run.config.train, run.target(n)
     target = {"selection": select(run, part, "image"), "bonnet": bonnet(run)}
@@ -146,7 +168,8 @@ def train(run: Run, n: int) -> Arguments:
         "target": target,
         "depth": depth,
         "settings": settings,
-        "seed": [config.seed, n],
+        "seed": config.seed,
+        "n": n,
     }
 
 

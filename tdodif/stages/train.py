@@ -48,11 +48,12 @@ def train(
     depth: dict[str, Path],
     settings: Train,
     augment: Augment,
-    seed: list[int],
+    seed: int,
+    n: int,
     processes: int = 1,
     threads: int = 1,
 ) -> None:
-    arguments = model, source, target, depth, settings, augment, seed
+    arguments = model, source, target, depth, settings, augment, seed, n
     foggy = source.foggy if source else {}
     stores = target.labels, target.superpixels, target.flow, *depth.values(), *foggy.values()
     identity = fingerprint_of((arguments, processes, threads), model.path, *stores)
@@ -68,9 +69,10 @@ def _train(
     depth: dict[str, Path],
     settings: Train,
     augment: Augment,
-    seed: list[int],
+    seed: int,
+    n: int,
 ) -> None:
-    torch.manual_seed(seed[0])
+    torch.manual_seed(seed)
     model = weights.load()
     if settings.depth_weight and not model.correlation:
         model.add_correlation(model.probe().features.shape[1])
@@ -90,11 +92,11 @@ def _train(
     objective = SelfTraining(model, settings, balance).train()
     if settings.batch_norm == "frozen":
         freeze_statistics(objective)
-    batches = Batches(domains, settings.batch_size, seed)
-    history = session.fit(objective, batches, settings, steps, 1000 * seed[0] + seed[1])
+    batches = Batches(domains, settings.batch_size, [seed, n])
+    history = session.fit(objective, batches, settings, steps, 1000 * seed + n)
 
     if objective.mean:
-        objective.mean.copy_to(model)
+        objective.mean.copy_to(model, share=1 / max(1, n))  # the rounds before it count as much
     if settings.batch_norm == "target":
         adopt_statistics(model, target_crops.frames, augment)
     session.finish(model, history)

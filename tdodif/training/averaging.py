@@ -16,6 +16,7 @@ class RunningMean(nn.Module):
         super().__init__()
         for index, tensor in enumerate(_changing(model)):
             self.register_buffer(str(index), tensor.detach().clone())
+        self._start = [tensor.clone() for tensor in self.buffers()]
 
     @torch.no_grad()
     def add(self, model: nn.Module, step: int) -> None:
@@ -23,6 +24,7 @@ class RunningMean(nn.Module):
             mean.lerp_(tensor, 1 / (step + 1))
 
     @torch.no_grad()
-    def copy_to(self, model: nn.Module) -> None:
-        for mean, tensor in zip(self.buffers(), _changing(model), strict=True):
-            tensor.copy_(mean)
+    def copy_to(self, model: nn.Module, share: float) -> None:
+        """Put `model` this share of the way from where it started to the mean."""
+        for start, mean, tensor in zip(self._start, self.buffers(), _changing(model), strict=True):
+            tensor.copy_(start.lerp(mean, share))

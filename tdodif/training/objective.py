@@ -34,10 +34,14 @@ class Supervised(nn.Module):
         for logits in (output.logits, output.initial_logits):
             if logits is not None:
                 log_probs = losses.log_probabilities(logits, labels.shape[-2:])
-                terms.append(losses.cross_entropy(log_probs, labels, self.class_weights))
-                if self.dice_weight:
-                    terms.append(self.dice_weight * losses.dice_loss(log_probs, labels))
+                terms.append(self._mismatch(log_probs, labels, self.class_weights))
         return torch.stack(terms).sum()
+
+    def _mismatch(self, log_probs: Tensor, labels: Tensor, class_weights: Tensor) -> Tensor:
+        cost = losses.cross_entropy(log_probs, labels, class_weights)
+        if self.dice_weight:
+            return cost + self.dice_weight * losses.dice_loss(log_probs, labels)
+        return cost
 
     def after_step(self, step: int) -> None:
         """Nothing to update besides the weights."""
@@ -85,11 +89,10 @@ class SelfTraining(Supervised):
     def _target_terms(self, output: Output, target: Mapping[str, Tensor]) -> dict[str, Tensor]:
         weights, terms = self.settings, {}
         if weights.target_weight:
-            # Unbalanced and without Dice: both would magnify the rare classes' wrong labels.
             labels = target["labels"]
             log_probs = losses.log_probabilities(output.logits, labels.shape[-2:])
-            equal = torch.ones_like(self.class_weights)
-            terms["target"] = weights.target_weight * losses.cross_entropy(log_probs, labels, equal)
+            equal = torch.ones_like(self.class_weights)  # balancing would magnify wrong rare labels
+            terms["target"] = weights.target_weight * self._mismatch(log_probs, labels, equal)
             if weights.kl_weight:
                 terms["kl"] = weights.kl_weight * losses.kl_regulariser(log_probs, labels)
         if weights.spatial_weight:

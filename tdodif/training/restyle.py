@@ -1,36 +1,50 @@
 """Giving a source frame a target frame's light, haze and colour, while its labels stay true."""
 
+import io
+
 import cv2
 import numpy as np
+from PIL import Image
 
 from tdodif.data.images import fit_within, resize_image
 
 _MEASURED_SIDE = 480
 _GRID = 64, 48  # columns and rows of the smooth fields
-_REACH = 0.05 * _GRID[0]
+_REACH = 0.05, 0.2  # of their smoothing, as a share of the width
+_MAX_NOISE = 3  # grey levels
+_QUALITY = 70, 100
 _MAX_GAIN = 1.5  # more would turn a plain sky's noise into texture
 
 
-def restyle(image: np.ndarray, example: np.ndarray) -> np.ndarray:
+def restyle(image: np.ndarray, example: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`image` with the local mean colour and contrast that `example` has at the same place.
 
     Fog thickens towards the vanishing point in any driving frame, so place stands in for depth.
     Both are (H, W, 3) uint8, of any sizes.
     """
-    own_mean, own_contrast = _look(image)
-    mean, contrast = _look(example)
+    reach = _GRID[0] * rng.uniform(*_REACH)
+    own_mean, own_contrast = _look(image, reach)
+    mean, contrast = _look(example, reach)
     gain = np.minimum(contrast / own_contrast, _MAX_GAIN)[..., None].repeat(3, axis=2)
     gain, offset = (cv2.resize(x, image.shape[1::-1]) for x in (gain, mean - gain * own_mean))
-    return (image * gain + offset).clip(0, 255).astype(np.uint8)
+    return _recorded(image * gain + offset, rng)
 
 
-def _look(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _recorded(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With a camera's noise and compression, which come after the fog and so do not fade in it."""
+    noise = rng.uniform(0, _MAX_NOISE) * rng.standard_normal(values.shape, np.float32)
+    picture, file = Image.fromarray((values + noise).clip(0, 255).astype(np.uint8)), io.BytesIO()
+    picture.save(file, "JPEG", quality=int(rng.integers(*_QUALITY)))
+    return np.array(Image.open(file))
+
+
+def _look(image: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     size = fit_within((image.shape[0], image.shape[1]), _MEASURED_SIDE)
     values = resize_image(image, size).astype(np.float32)
-    mean = _smooth(values)
+    mean = _smooth(values, reach)
     detail = values - cv2.resize(mean, size[::-1])
-    return mean, np.sqrt(_smooth(detail * detail).mean(axis=2) + 1)
+    return mean, np.sqrt(_smooth(detail * detail, reach).mean(axis=2) + 1)
 
 
-def _smooth(values: np.ndarray) -> np.ndarray:
-    return cv2.GaussianBlur(cv2.resize(values, _GRID, interpolation=cv2.INTER_AREA), (0, 0), _REACH)
+def _smooth(values: np.ndarray, reach: float) -> np.ndarray:
+    return cv2.GaussianBlur(cv2.resize(values, _GRID, interpolation=cv2.INTER_AREA), (0, 0), reach)

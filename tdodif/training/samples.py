@@ -82,7 +82,7 @@ class SourceCrops(Crops):
     def _show(self, image: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
         if self.restyled and rng.random() < self.restyled:
             example = read_image(self.looks[int(rng.integers(len(self.looks)))].image)
-            return view.of_image(restyle(image, example))
+            return view.of_image(restyle(image, example, rng))
         crop = view.of_image(image)
         return degrade(crop, rng) if rng.random() < self.augment.weather else crop
 

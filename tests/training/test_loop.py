@@ -6,7 +6,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tdodif.config.settings import Train
 from tdodif.errors import UserError, explained
-from tdodif.training import loop
+from tdodif.training import loop, losses
 from tdodif.training.batch_norm import freeze_statistics, reestimate_statistics
 from tdodif.training.distributed import launch, rank
 from tdodif.training.objective import SelfTraining
@@ -138,15 +138,32 @@ def test_statistics_are_reestimated_on_the_given_images_or_frozen():
     torch.testing.assert_close(halfway.network.body[1].running_var, (norm.running_var + 1) / 2)
 
 
-def test_a_rounds_model_is_the_mean_of_its_weights_and_statistics():
-    trained = objective()
-    classifier, norm = trained.model.network.classifier, trained.model.network.body[1]
-    for step, value in enumerate([1.0, 2.0, 6.0]):
-        for tensor in (classifier.bias, norm.running_var):
+@pytest.mark.parametrize(("share", "expected"), [(1, 3.0), (1 / 4, 6.0)])
+def test_a_round_moves_weights_and_statistics_towards_their_mean(share, expected):
+    model = tiny_segmenter()
+    tensors = model.network.classifier.bias, model.network.body[1].running_var
+
+    def set_to(value):
+        for tensor in tensors:
             torch.nn.init.constant_(tensor, value)
+
+    set_to(7.0)
+    trained = SelfTraining(model, Train(), torch.ones(8))
+    for step, value in enumerate([1.0, 2.0, 6.0]):
+        set_to(value)
         trained.after_step(step)
-    trained.mean.copy_to(trained.model)
-    assert [*classifier.bias.tolist(), *norm.running_var.tolist()] == pytest.approx([3.0] * 24)
+    trained.mean.copy_to(model, share)
+    assert torch.cat(tensors).tolist() == pytest.approx([expected] * 24)
+
+
+def test_pseudo_labels_cost_cross_entropy_and_dice_without_class_weights():
+    model, batch = tiny_segmenter().eval(), random_batch(0)
+    settings = Train(target_weight=0.5, dice_weight=2)
+    terms = SelfTraining(model, settings, class_weights=torch.rand(8))(batch)
+    labels = batch["target"]["labels"]
+    log_probs = losses.log_probabilities(model(batch["target"]["image"]).logits, (16, 16))
+    plain = torch.nn.functional.nll_loss(log_probs, labels)
+    torch.testing.assert_close(terms["target"], plain / 2 + losses.dice_loss(log_probs, labels))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -6,9 +6,17 @@ from tests.support import view
 
 def test_a_clear_frame_takes_the_look_of_fog_and_keeps_its_own_content():
     clear, foggy = view(1, 0).image, view(2, 0, fog=0.08, size=(128, 192)).image
-    styled = restyle(clear, foggy)
+    rng = np.random.default_rng(0)
+    styled = restyle(clear, foggy, rng)
     assert abs(clear.mean() - foggy.mean()) > 20 > 3 > abs(styled.mean() - foggy.mean())
     assert styled.std() < 0.7 * clear.std()
     edges = [np.diff(image.astype(float), axis=1).ravel() for image in (clear, styled)]
-    assert np.corrcoef(*edges)[0, 1] > 0.85
-    assert np.abs(restyle(clear, clear).astype(int) - clear).max() <= 1
+    assert np.corrcoef(*edges)[0, 1] > 0.8
+    assert np.abs(restyle(clear, clear, rng).astype(int) - clear).mean() < 4
+
+
+def test_a_plain_sky_gains_a_cameras_grain():
+    sky, fog = (np.full((96, 128, 3), level, np.uint8) for level in (255, 180))
+    styled = np.stack([restyle(sky, fog, np.random.default_rng(seed)) for seed in range(10)])
+    assert abs(styled.mean() - 180) < 1
+    assert 0.3 < styled.std(axis=(1, 2)).mean() < 3

@@ -25,6 +25,30 @@ rule pretrain:
         GPU_STAGE
 
 
+rule rehearse:
+    """Round 0, trained on a source with the target's look."""
+    input:
+        inputs(rounds.rehearse),
+    output:
+        "{run}round0/rehearsed/model.safetensors",
+        "{run}round0/rehearsed/losses.csv",
+    log:
+        "{run}logs/round0/rehearse.log",
+    benchmark:
+        "{run}logs/round0/rehearse.tsv"
+    conda:
+        ENV
+    threads: training_threads
+    resources:
+        mem_mb=growing(24000),
+        runtime=growing(480),
+        gpu=gpus(training_gpus),
+    params:
+        job=request(rounds.rehearse),
+    shell:
+        GPU_STAGE
+
+
 rule train:
     """Eq. 16: retraining. A killed job resumes from its saved state."""
     input:
