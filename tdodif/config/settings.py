@@ -133,7 +133,8 @@ class Train(Optimiser):
     average: bool = True
     """Round N's model is the mean over the steps of rounds 1 to N, rather than the last step's."""
     restyle: Share = 1.0
-    """The share of source crops that take a random target frame's local colour and contrast."""
+    """The share of source crops that take a random target frame's local colour and contrast,
+    and a camera's noise."""
     target_weight: Weight = 1.0
     """Of the loss on pseudo labels (alpha_t in Eq. 1)."""
     spatial_weight: Weight = 0.0

@@ -27,7 +27,7 @@ class Windows:
         """Join a (B, C, *size) map per window, trusting each the less the nearer its border."""
         if len(parts) == 1:
             return parts[0]
-        trust = torch.outer(*map(_ramp, self.size)).to(parts[0].device)
+        trust = torch.outer(*(_ramp(side, parts[0].device) for side in self.size))
         return self._sum([part * trust for part in parts]) / self._sum([trust] * len(parts))
 
     def _sum(self, parts: Sequence[Tensor]) -> Tensor:
@@ -42,6 +42,6 @@ def _starts(length: int, window: int) -> list[int]:
     return [(length - window) * index // max(gaps, 1) for index in range(gaps + 1)]
 
 
-def _ramp(length: int) -> Tensor:
-    rising = torch.arange(1.0, length + 1)
+def _ramp(length: int, device: torch.device) -> Tensor:
+    rising = torch.arange(1.0, length + 1, device=device)
     return torch.minimum(rising, rising.flip(0))
