@@ -12,7 +12,8 @@ def test_a_clear_frame_takes_the_look_of_fog_and_keeps_its_own_content():
     assert styled.std() < 0.7 * clear.std()
     edges = [np.diff(image.astype(float), axis=1).ravel() for image in (clear, styled)]
     assert np.corrcoef(*edges)[0, 1] > 0.8
-    assert np.abs(restyle(clear, clear, rng).astype(int) - clear).mean() < 4
+    change = restyle(clear, clear, rng).astype(int) - clear
+    assert np.abs(change.reshape(6, 16, 8, 16, 3).mean((1, 3))).max() < 2  # only grain is left
 
 
 def test_a_plain_sky_gains_a_cameras_grain():
