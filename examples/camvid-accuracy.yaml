@@ -1,4 +1,4 @@
-# The accuracy table of docs/results.md. Two to three hours on one core, with a 20 GB cache.
+# The accuracy table of docs/results.md. Two to three hours on one core, with a 16 GB cache.
 #   TDODIF_FEATURE_CACHE=~/.cache/tdodif snakemake --cores 8 round4/sweep.csv \
 #       --configfile examples/camvid-accuracy.yaml --directory runs/accuracy \
 #       --config data_root=/path/that/holds/camvid
