@@ -17,17 +17,21 @@ _MAX_GAIN = 1.5  # more would turn a plain sky's noise into texture
 
 
 def restyle(image: np.ndarray, example: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`image` as if it were recorded in `example`'s weather. All are (H, W, 3) uint8."""
+    return _recorded(relight(image, example, rng.uniform(*_REACH)), rng)
+
+
+def relight(image: np.ndarray, example: np.ndarray, reach: float) -> np.ndarray:
     """`image` with the local mean colour and contrast that `example` has at the same place.
 
     Fog thickens towards the vanishing point in any driving frame, so place stands in for depth.
-    Both are (H, W, 3) uint8, of any sizes.
+    Their sizes may differ. The result is float32, and may leave 0..255.
     """
-    reach = _GRID[0] * rng.uniform(*_REACH)
     own_mean, own_contrast = _look(image, reach)
     mean, contrast = _look(example, reach)
     gain = np.minimum(contrast / own_contrast, _MAX_GAIN)[..., None].repeat(3, axis=2)
     gain, offset = (cv2.resize(x, image.shape[1::-1]) for x in (gain, mean - gain * own_mean))
-    return _recorded(image * gain + offset, rng)
+    return image * gain + offset
 
 
 def _recorded(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -47,4 +51,5 @@ def _look(image: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _smooth(values: np.ndarray, reach: float) -> np.ndarray:
-    return cv2.GaussianBlur(cv2.resize(values, _GRID, interpolation=cv2.INTER_AREA), (0, 0), reach)
+    coarse = cv2.resize(values, _GRID, interpolation=cv2.INTER_AREA)
+    return cv2.GaussianBlur(coarse, (0, 0), _GRID[0] * reach)

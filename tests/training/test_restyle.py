@@ -1,6 +1,6 @@
 import numpy as np
 
-from tdodif.training.restyle import restyle
+from tdodif.training.restyle import relight, restyle
 from tests.support import view
 
 
@@ -14,6 +14,13 @@ def test_a_clear_frame_takes_the_look_of_fog_and_keeps_its_own_content():
     assert np.corrcoef(*edges)[0, 1] > 0.8
     change = restyle(clear, clear, rng).astype(int) - clear
     assert np.abs(change.reshape(6, 16, 8, 16, 3).mean((1, 3))).max() < 2  # only grain is left
+
+
+def test_relighting_alone_keeps_edges_and_leaves_a_frames_own_look_as_it_is():
+    clear, foggy = view(1, 0).image, view(2, 0, fog=0.08, size=(128, 192)).image
+    edges = [np.diff(x.astype(float), axis=1).ravel() for x in (clear, relight(clear, foggy, 0.05))]
+    assert np.corrcoef(*edges)[0, 1] > 0.85
+    assert np.abs(relight(clear, clear, 0.05) - clear).max() <= 1
 
 
 def test_a_plain_sky_gains_a_cameras_grain():
