@@ -19,7 +19,7 @@ def rehearse(
     *,
     workers: Workers,
     model: Weights,
-    source: Source,
+    source: Source | None,
     target: Selection,
     settings: Rehearse,
     augment: Augment,
