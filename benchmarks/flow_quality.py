@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 from sklearn.metrics import jaccard_score
 
-from tdodif.flow import Flow
+from tdodif.data.maps import Flow
 from tdodif.flow.consistency import destinations, lands_inside, warp
 from tdodif.flow.dis import dis_flow
 

@@ -21,11 +21,12 @@ from benchmarks.harness import (
     unit,
 )
 from tdodif.data.images import fit_within, read_image, resize_image
+from tdodif.data.maps import Logits
 from tdodif.labels.prediction import Prediction
 from tdodif.models.inference import predict_logits
 from tdodif.parallel import Workers
 from tdodif.plan import Plan, once, rounds
-from tdodif.store import LABELS, PREDICTIONS, Logits
+from tdodif.store import LABELS, PREDICTIONS
 
 AUTHORS_UNITS = 3.0  # their code's cost outside the network, as measured elsewhere
 

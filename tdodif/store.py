@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 from urllib.parse import quote, unquote
 
 import h5py
@@ -12,9 +12,9 @@ import hdf5plugin
 import numpy as np
 
 from tdodif.data.manifest import Frame
+from tdodif.data.maps import Flow, Logits
 from tdodif.errors import UserError
 from tdodif.files import atomic
-from tdodif.flow import Flow
 from tdodif.parallel import Workers, progress
 
 Record = TypeVar("Record")
@@ -127,11 +127,6 @@ def _unpack(packed: np.ndarray, step: float) -> np.ndarray:
     for row in range(1, steps.shape[1]):  # far faster than cumsum along this axis
         steps[:, row] += steps[:, row - 1]
     return steps * np.float32(step)
-
-
-class Logits(NamedTuple):
-    values: np.ndarray  # (C, h, w) float32, at the network's own resolution
-    size: tuple[int, int]  # of the frame
 
 
 def _encode_logits(logits: Logits) -> Arrays:

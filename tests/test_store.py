@@ -6,9 +6,9 @@ import pytest
 
 from tdodif import store
 from tdodif.data.manifest import Frame
+from tdodif.data.maps import Flow
 from tdodif.errors import UserError
 from tdodif.files import read_table, write_table
-from tdodif.flow import Flow
 from tdodif.parallel import Workers
 from tests.support import run
 

@@ -1,5 +1,6 @@
 """Every setting, its default and its meaning. The defaults are `recipe: recommended`."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -18,9 +19,10 @@ from tdodif.config.base import (
 )
 from tdodif.config.datasets import Dataset
 from tdodif.data.classes import MAX_CLASSES, Classes, resolve_classes
-from tdodif.flow import PDCNET_MAX_CONFIDENCE
 
 MAX_SUPERPIXELS = 20_000  # three times as many ids still fit in uint16
+# 0.573: PDC-Net's narrowest error distribution puts only this much within one pixel.
+PDCNET_MAX_CONFIDENCE = (1 - math.exp(-math.sqrt(2))) ** 2
 
 Byte = Annotated[int, Field(ge=0, le=255)]
 Natural = Annotated[int, Field(ge=0)]

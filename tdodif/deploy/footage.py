@@ -11,8 +11,8 @@ from natsort import natsorted
 
 from tdodif.data import video
 from tdodif.data.images import read_image
-from tdodif.data.layouts.walk import IMAGE_ENDINGS, VIDEO_ENDINGS, find_files, split_ending
 from tdodif.errors import UserError
+from tdodif.layouts.walk import IMAGE_ENDINGS, VIDEO_ENDINGS, find_files, split_ending
 from tdodif.parallel import Workers
 
 STILLS_PER_SECOND = 10.0  # when a folder of images becomes a video

@@ -9,6 +9,7 @@ import numpy as np
 from tdodif.data.classes import CITYSCAPES
 from tdodif.data.images import write_image
 from tdodif.data.label_files import overlay, to_label_ids
+from tdodif.data.maps import Logits
 from tdodif.data.video import write_video
 from tdodif.deploy.footage import Clip
 from tdodif.errors import UserError
@@ -17,7 +18,6 @@ from tdodif.labels.prediction import decode
 from tdodif.models.inference import predict_logits
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers, progress
-from tdodif.store import Logits
 
 
 def write_predictions(

@@ -3,24 +3,11 @@
 Importing this package does not import torch; only `pdcnet` and `raft` do.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-
-class Flow(NamedTuple):
-    """Where each pixel of the far (earlier) frame lies in the near (later) one.
-
-    Attributes:
-        vectors: (h, w, 2) float32, (dx, dy) in pixels, on the far frame's grid.
-        confidence: (h, w) float32 in 0..1, on the same grid; 0 where the match leaves the image.
-    """
-
-    vectors: np.ndarray
-    confidence: np.ndarray
-
+from tdodif.data.maps import Flow
 
 FramePair = tuple[np.ndarray, np.ndarray]
 """(far, near), each (h, w, 3) uint8 RGB."""
@@ -31,9 +18,6 @@ FlowEstimator = Callable[[Iterable[FramePair]], Iterator[Flow]]
 When a pair's far frame is the very array that was the previous pair's near frame, work on it may
 be reused.
 """
-
-PDCNET_MAX_CONFIDENCE = (1 - math.exp(-math.sqrt(2))) ** 2
-"""0.573: PDC-Net's narrowest error distribution puts only this much within one pixel."""
 
 PDCNET_DOWNLOAD = (
     "Download PDCNet_megadepth.pth.tar from "

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tdodif.flow import Flow, FramePair
+from tdodif.data.maps import Flow
+from tdodif.flow import FramePair
 
 MAX_PAIRS = 16
 MAX_PIXELS = 2 * 1920 * 1080  # of the pairs in flight, which bounds the memory

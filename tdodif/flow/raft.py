@@ -10,8 +10,9 @@ from torchvision.models.optical_flow import RAFT, Raft_Large_Weights, raft_large
 from torchvision.models.optical_flow._utils import make_coords_grid, upsample_flow
 from torchvision.models.optical_flow.raft import CorrBlock
 
+from tdodif.data.maps import Flow
 from tdodif.errors import UserError
-from tdodif.flow import Flow, FlowEstimator
+from tdodif.flow import FlowEstimator
 from tdodif.flow.batching import Features, match_pairs
 from tdodif.flow.consistency import round_trip_confidence
 from tdodif.models.checkpoints import load_weights, read_weights

@@ -5,7 +5,7 @@ import numpy as np
 from numba import njit
 
 from tdodif.data.classes import IGNORE
-from tdodif.flow import Flow
+from tdodif.data.maps import Flow
 from tdodif.labels.prediction import Prediction, probabilities_at
 
 NO_MATCH = -1

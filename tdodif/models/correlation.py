@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.models.resnet import Bottleneck
 
-from tdodif.models.segmenter import Output
+from tdodif.models.output import Output
 
 MAX_WIDTH = 256
 DILATIONS = (6, 12)

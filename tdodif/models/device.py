@@ -12,7 +12,8 @@ def half_type(device: torch.device) -> torch.dtype | None:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"  # follows ATEN_CPU_CAPABILITY
+    return torch.bfloat16 if allowed and torch.cpu._is_avx512_bf16_supported() else None
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -6,10 +6,10 @@ from itertools import tee
 import cv2
 import numpy as np
 
+from tdodif.data.maps import Logits
 from tdodif.models.inference import predict_logits
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers
-from tdodif.store import Logits
 
 
 def mean_logits(

@@ -9,12 +9,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from tdodif.data.images import Size, resize_image
+from tdodif.data.maps import Logits
 from tdodif.labels.prediction import decode
 from tdodif.models.device import mixed_precision
 from tdodif.models.segmenter import Segmenter
 from tdodif.models.windows import Windows
 from tdodif.parallel import Workers
-from tdodif.store import Logits
 
 TILE = 2048  # frames with more pixels than this squared are predicted in tiles of this side
 BATCH_PIXELS = 2**23  # on a GPU: four frames of 1920x1080

@@ -1,7 +1,6 @@
 """The segmenter contract: images in, logits and features out."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import torch
 from pydantic import BaseModel
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 
 from tdodif.data.classes import Classes, Colour
 from tdodif.data.images import Size
+from tdodif.models.output import Output
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -37,16 +37,6 @@ class Spec(BaseModel):
         """The size at which the network sees a frame of `size`."""
         scale = zoom * (self.long_side or max(size)) / max(size)
         return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-
-
-class Output(NamedTuple):
-    """Maps of any resolution that span the whole image, as `align_corners=False` has it."""
-
-    logits: Tensor  # (B, classes, h, w) float32
-    features: Tensor  # (B, channels, h, w)
-    # With CorDA's module only:
-    initial_logits: Tensor | None = None
-    inverse_depths: Tensor | None = None  # (B, initial and final, source and target head, h, w)
 
 
 class Segmenter(nn.Module):

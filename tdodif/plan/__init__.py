@@ -13,10 +13,10 @@ from typing import Any
 
 from tdodif.config import Config, resolve
 from tdodif.config.variants import variants
-from tdodif.data.layouts import list_frames
-from tdodif.data.layouts.walk import Listing
 from tdodif.errors import UserError
 from tdodif.files import atomic
+from tdodif.layouts import list_frames
+from tdodif.layouts.walk import Listing
 from tdodif.plan import once
 from tdodif.plan.inventory import Inventory, Part
 from tdodif.plan.problems import problems_of

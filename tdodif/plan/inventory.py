@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from tdodif.data.layouts.own import MADE_FOLDER
-from tdodif.data.layouts.walk import Listing
 from tdodif.data.manifest import Frame, shard_with_near, subset
 from tdodif.files import digest, stamp
+from tdodif.layouts.own import MADE_FOLDER
+from tdodif.layouts.walk import Listing
 
 FILE_COLUMNS = ("image", "label", "depth", "right", "camera")
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tdodif.config.settings import Model
-from tdodif.data.layouts import DEPTH_ENCODINGS
 from tdodif.files import digest, stamp
+from tdodif.layouts import DEPTH_ENCODINGS
 from tdodif.plan.inventory import FILE_COLUMNS, Part
 from tdodif.plan.run import Arguments, Need, Run, to_json, writes
 

@@ -9,6 +9,7 @@ from tdodif.data.classes import Classes
 from tdodif.data.images import read_image
 from tdodif.data.label_files import read_labels
 from tdodif.data.manifest import Frame
+from tdodif.data.maps import Logits
 from tdodif.evaluation.metrics import class_iou, confusion_matrix, mean_iou
 from tdodif.files import write_table
 from tdodif.labels.prediction import decode
@@ -16,7 +17,7 @@ from tdodif.models.inference import predict_logits
 from tdodif.parallel import Workers, progress
 from tdodif.stages.selection import Selection
 from tdodif.stages.weights import Weights
-from tdodif.store import Logits, write_counts
+from tdodif.store import write_counts
 
 
 def evaluate(

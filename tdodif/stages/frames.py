@@ -8,10 +8,10 @@ from tdodif.config.settings import Flow, Model
 from tdodif.data.checks import file_problems, leaks
 from tdodif.data.classes import Classes
 from tdodif.data.images import read_image
-from tdodif.data.layouts import list_frames
 from tdodif.data.manifest import Frame, write_manifest
 from tdodif.errors import UserError
 from tdodif.files import atomic
+from tdodif.layouts import list_frames
 from tdodif.parallel import Workers
 
 

@@ -10,7 +10,8 @@ from torchvision.transforms import v2
 
 from tdodif.config.settings import Train
 from tdodif.data.classes import IGNORE
-from tdodif.models.segmenter import Output, Segmenter
+from tdodif.models.output import Output
+from tdodif.models.segmenter import Segmenter
 from tdodif.training.losses import log_probabilities
 
 SURE = 0.968  # a teacher's probability that counts as confident

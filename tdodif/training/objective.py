@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from tdodif.config.settings import Optimiser, Train
-from tdodif.models.segmenter import Output, Segmenter
+from tdodif.models.output import Output
+from tdodif.models.segmenter import Segmenter
 from tdodif.training import losses
 from tdodif.training.averaging import RunningMean
 from tdodif.training.loop import Batch

@@ -7,8 +7,8 @@ import pytest
 from tdodif.config.datasets import Dataset
 from tdodif.data.classes import CITYSCAPES
 from tdodif.data.label_files import read_labels
-from tdodif.data.layouts import list_frames
 from tdodif.data.manifest import Frame, arrange, read_manifest, subset, write_manifest
+from tdodif.layouts import list_frames
 from tests import look_alikes
 from tests.support import view
 

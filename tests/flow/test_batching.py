@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from tdodif.flow import Flow
+from tdodif.data.maps import Flow
 from tdodif.flow.batching import match_pairs
 
 

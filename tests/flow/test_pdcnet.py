@@ -5,8 +5,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from tdodif.config.settings import PDCNET_MAX_CONFIDENCE
 from tdodif.errors import UserError
-from tdodif.flow import PDCNET_MAX_CONFIDENCE
 from tdodif.flow.pdcnet import load_pdcnet, read_network
 from tdodif.flow.pdcnet.correlation import Neighbourhoods
 from tdodif.flow.pdcnet.grids import warp

@@ -8,7 +8,7 @@ import torch
 
 import tdodif
 from tdodif.data import street
-from tdodif.flow import Flow
+from tdodif.data.maps import Flow
 from tdodif.labels.prediction import LEVELS, log_odds
 from tdodif.labels.temporal import NO_MATCH, warp_labels
 

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from tdodif.models.correlation import TaskCorrelation
-from tdodif.models.segmenter import Output
+from tdodif.models.output import Output
 from tdodif.training import losses, mixing
 
 pytestmark = pytest.mark.parametrize("seed", range(3))

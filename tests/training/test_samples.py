@@ -7,7 +7,7 @@ from tdodif.config.settings import Augment
 from tdodif.data.bonnet import Bonnet
 from tdodif.data.images import resize_map
 from tdodif.data.manifest import Frame
-from tdodif.flow import Flow
+from tdodif.data.maps import Flow
 from tdodif.models.segmenter import Spec
 from tdodif.parallel import Workers
 from tdodif.store import FLOW, LABELS, SUPERPIXELS

@@ -8,7 +8,7 @@ motion allows (`sweep`), and DIS only has to correct the rest.
 import cv2
 import numpy as np
 
-from tdodif.flow import Flow
+from tdodif.data.maps import Flow
 from tdodif.flow.consistency import lands_inside, round_trip_confidence, warp
 from tdodif.flow.dis.appearance import as_bytes, local_mean, mismatch, texture
 from tdodif.flow.dis.egomotion import estimate_motion

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tdodif.flow import Flow
+from tdodif.data.maps import Flow
 from tdodif.flow.batching import Features
 from tdodif.flow.consistency import lands_inside
 from tdodif.flow.pdcnet.blocks import (

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tdodif.config.datasets import Dataset
-from tdodif.data.layouts import own, public
-from tdodif.data.layouts.walk import DEPTH_ENDINGS, Listing, attach
 from tdodif.data.manifest import arrange
 from tdodif.errors import UserError
 from tdodif.files import stamp
+from tdodif.layouts import own, public
+from tdodif.layouts.walk import DEPTH_ENDINGS, Listing, attach
 
 _LAYOUTS: dict[str, Callable[[Dataset, str], Listing]] = {
     "folder": own.folder,

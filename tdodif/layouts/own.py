@@ -5,7 +5,10 @@ import difflib
 from pathlib import Path
 
 from tdodif.config.datasets import Dataset
-from tdodif.data.layouts.walk import (
+from tdodif.data.manifest import Frame, slug
+from tdodif.errors import UserError
+from tdodif.files import digest, stamp
+from tdodif.layouts.walk import (
     IMAGE_ENDINGS,
     LABEL_ENDINGS,
     VIDEO_ENDINGS,
@@ -14,9 +17,6 @@ from tdodif.data.layouts.walk import (
     find_files,
     split_ending,
 )
-from tdodif.data.manifest import Frame, slug
-from tdodif.errors import UserError
-from tdodif.files import digest, stamp
 
 MADE_FOLDER = "rendered"
 _CSV_FILES = ("image", "label", "depth", "right", "camera")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tdodif.config.datasets import Dataset
-from tdodif.data.layouts.walk import Listing, find_files
 from tdodif.data.manifest import Frame
 from tdodif.errors import UserError
+from tdodif.layouts.walk import Listing, find_files
 
 
 def _stems(folder: str, suffix: str) -> list[str]:
