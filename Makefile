@@ -5,8 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint benchmark
 
 demo: $(VENV)/.installed
-	$(BIN)/snakemake --cores 8 round4/eval.csv round0/eval.csv
-	@grep ,mean, round0/eval.csv round4/eval.csv
+	$(BIN)/snakemake --cores 8 round4/eval.csv
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist worksteal

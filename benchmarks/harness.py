@@ -11,10 +11,10 @@ from typing import Any
 import skimage.segmentation
 from natsort import natsorted
 
+from tdodif import jobs, runner
 from tdodif.data.images import read_image
-from tdodif.plan import Plan, once, rounds
-from tdodif.plan.run import Job
-from tdodif.stages import run_stage
+from tdodif.jobs import Job
+from tdodif.plan import Plan
 
 Row = tuple[str, str, str]  # what, baseline, measured
 
@@ -52,11 +52,9 @@ def link(frames: Sequence[Path], folder: str) -> None:
         Path(folder, f"{index}{frame.suffix}").symlink_to(frame)
 
 
-def run_job(plan: Plan, job: Job, *more_outputs: str, **wildcards: Any) -> Path:
-    """Run a job's real stage in this process, on one thread, and return its output."""
-    output = Path(job.path.format(**wildcards).replace("*", wildcards.get("shard", "")))
-    run_stage(plan.request(job, wildcards), [output, *map(Path, more_outputs)], threads=1)
-    return output
+def run_job(plan: Plan, kind: type[Job], **wildcards: Any) -> None:
+    """Run a job's real stage in this process, on one thread."""
+    runner.run_job(plan.job(kind, wildcards))
 
 
 def first_shard(plan: Plan) -> str:
@@ -80,9 +78,9 @@ def trained_settings(data: Path) -> dict[str, Any]:
         "pretrain": {"steps": 300},
         "recipe": "paper",
     }
-    if not (folder / rounds.pretrain.path).exists():
+    if not (folder / "round0/model.safetensors").exists():
         folder.mkdir(parents=True, exist_ok=True)
         with chdir(folder):
-            run_job(Plan(settings), once.frames)
-            run_job(Plan(settings), rounds.pretrain, "round0/losses.csv")
-    return settings | {"model": {"checkpoint": str(folder / rounds.pretrain.path)}}
+            run_job(Plan(settings), jobs.FramesJob)
+            run_job(Plan(settings), jobs.PretrainJob)
+    return settings | {"model": {"checkpoint": str(folder / "round0/model.safetensors")}}

@@ -20,12 +20,13 @@ from benchmarks.harness import (
     trained_settings,
     unit,
 )
+from tdodif import jobs
 from tdodif.data.images import fit_within, read_image, resize_image
 from tdodif.data.maps import Logits
 from tdodif.labels.prediction import Prediction
 from tdodif.models.inference import predict_logits
 from tdodif.parallel import Workers
-from tdodif.plan import Plan, once, rounds
+from tdodif.plan import Plan
 from tdodif.store import LABELS, PREDICTIONS
 
 AUTHORS_UNITS = 3.0  # their code's cost outside the network, as measured elsewhere
@@ -48,19 +49,19 @@ def _one_round(data: Path, paths: Sequence[Path]) -> Iterator[Row]:
     images = [read_image(path) for path in paths]
     model = tdodif.load_model(settings["model"]["checkpoint"], "cpu")
     logits = list(predict_logits(model, images, Workers()))
-    run_job(plan, once.frames)
-    run_job(plan, once.flow, shard=shard)
+    run_job(plan, jobs.FramesJob)
+    run_job(plan, jobs.FlowJob, shard=shard)
 
     def label() -> None:
         PREDICTIONS.write(Path(f"round1/predictions/{shard}.h5"), frames, logits, Workers())
-        run_job(plan, rounds.histogram, n=1, shard=shard)
-        run_job(plan, rounds.thresholds, n=1)
-        run_job(plan, rounds.diffuse, n=1, shard=shard)
+        run_job(plan, jobs.HistogramJob, n=1, shard=shard)
+        run_job(plan, jobs.ThresholdsJob, n=1)
+        run_job(plan, jobs.DiffuseJob, n=1, shard=shard)
 
     # The better of two, so that loading compiled code, once per job of 256 frames, is left out.
     segmenting, labelling = (
         min(cpu_seconds(work), cpu_seconds(work)) / len(paths) / unit(paths[0])
-        for work in (lambda: run_job(plan, once.superpixels, shard=shard), label)
+        for work in (lambda: run_job(plan, jobs.SuperpixelsJob, shard=shard), label)
     )
     yield "one unit", "", f"{unit(paths[0]):.2f} s"
     yield (

@@ -20,13 +20,14 @@ from benchmarks.harness import (
     trained_settings,
     unit,
 )
+from tdodif import jobs
 from tdodif.config.base import merge
 from tdodif.data.images import Size, read_image
 from tdodif.flow.pdcnet import load_pdcnet
 from tdodif.flow.pdcnet.network import PDCNet
 from tdodif.models.device import mixed_precision
 from tdodif.models.encoders import Encoder
-from tdodif.plan import Plan, once, rounds
+from tdodif.plan import Plan
 
 STEPS = 20
 
@@ -66,19 +67,19 @@ def _losses(data: Path, paths: list[Path]) -> Row:
     settings = merge(trained_settings(data), changes)
     plan = Plan(settings)
     shard = first_shard(plan)
-    run_job(plan, once.frames)
-    run_job(plan, rounds.pretrain, "round0/losses.csv")
-    for job in (once.flow, once.superpixels):
+    run_job(plan, jobs.FramesJob)
+    run_job(plan, jobs.PretrainJob)
+    for job in (jobs.FlowJob, jobs.SuperpixelsJob):
         run_job(plan, job, shard=shard)
-    for job in (rounds.predict, rounds.histogram):
+    for job in (jobs.PredictJob, jobs.HistogramJob):
         run_job(plan, job, n=1, shard=shard)
-    run_job(plan, rounds.thresholds, n=1)
-    run_job(plan, rounds.diffuse, n=1, shard=shard)
+    run_job(plan, jobs.ThresholdsJob, n=1)
+    run_job(plan, jobs.DiffuseJob, n=1, shard=shard)
 
     def step_seconds(**weights: float) -> float:
         def job_seconds(steps: int) -> float:
             plan = Plan(merge(settings, {"train": {"steps": steps, **weights}}))
-            return cpu_seconds(partial(run_job, plan, rounds.train, "round1/losses.csv", n=1))
+            return cpu_seconds(partial(run_job, plan, jobs.TrainJob, n=1))
 
         return float(np.median([job_seconds(STEPS + 1) - job_seconds(1) for _ in range(3)])) / STEPS
 

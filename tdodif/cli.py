@@ -96,6 +96,26 @@ def export(
     )
 
 
+@app.command()
+def models(
+    directory: Annotated[Path, typer.Argument(exists=True, help="A run's folder.")] = Path(),
+    free: Annotated[bool, typer.Option("--free", help="Delete the superseded ones.")] = False,
+) -> None:
+    """List a run's models: those in use, and superseded ones that are kept."""
+    from tdodif.contents import Contents
+    from tdodif.plan.shelf import Shelf
+
+    shelf = Shelf(directory, Contents(directory))
+    for line in shelf.listing():
+        typer.echo(line)
+    megabytes = sum(file.stat().st_size for file in shelf.superseded()) / 1e6
+    if free:
+        shelf.free()
+        typer.echo(f"Deleted the superseded models, which took {megabytes:.1f} MB.")
+    elif shelf.superseded():
+        typer.echo(f"Add --free to delete the superseded models, which take {megabytes:.1f} MB.")
+
+
 def main() -> None:
     speed_up_imports()
     with explained():

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+ERROR_PREFIX = "tdodif: error: "
+
 
 class UserError(Exception):
     """Problems that the user can fix. Each message names the file or key, and the remedy."""
@@ -31,16 +33,16 @@ def explained() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        sys.exit(f"\ntdodif: error: {error}")
+        sys.exit(f"\n{ERROR_PREFIX}{error}")
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
             raise
-        sys.exit(f"\ntdodif: error: {error}. Free space or allow access, and run it again.")
+        sys.exit(f"\n{ERROR_PREFIX}{error}. Free space or allow access, and run it again.")
     except RuntimeError as error:
         if type(error).__name__ != "OutOfMemoryError":  # torch's, without importing it
             raise
         sys.exit(
-            "\ntdodif: error: the GPU ran out of memory. Lower train.batch_size (or pretrain's, or "
+            f"\n{ERROR_PREFIX}the GPU ran out of memory. Lower train.batch_size (or pretrain's, or "
             "rehearse's) or augment.crop for training, model.long_side, pseudo_labels.zooms or "
             "--tile for prediction, or flow.max_side for flow."
         )

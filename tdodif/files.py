@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves either the whole file or none, and telling files apart."""
+"""Writing files so that a crash leaves either the whole file or none."""
 
 import csv
 import hashlib
@@ -6,18 +6,24 @@ import json
 import math
 import os
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from tdodif.errors import UserError
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _NEEDS_APOSTROPHE = tuple("=+-@\t\r'")
 
+is_file = os.path.isfile  # Path is slow by the ten thousand
+
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, writer: str = "") -> Iterator[Path]:
     """Yield a hidden name for a file or folder, and rename it to `path` once it is complete."""
-    partial = path.with_name(f".partial.{path.name}")
+    partial = path.with_name(f".partial{writer}.{path.name}")
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove(partial)
     try:
@@ -68,10 +74,26 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def stamp(path: str | Path | None) -> str:
-    """Size and modification time, which an edit changes and a move does not. '' if absent."""
+def write_json(path: Path, value: object) -> None:
+    """Atomically, even while other jobs write the same file."""
+    with atomic(path, writer=uuid.uuid4().hex) as partial:
+        partial.write_text(json.dumps(value, indent=1))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
     try:
-        status = os.stat(path or "")  # noqa: PTH116 (Path is slow by the ten thousand)
-    except OSError:
-        return ""
-    return f"{status.st_size}@{status.st_mtime_ns}"
+        return json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise UserError(f"{path}: is no valid JSON ({error}). Mend or delete it.") from None
+
+
+def link(original: Path, path: Path) -> None:
+    """Give a file a second name, which takes no space where the file system has hard links."""
+    with atomic(path) as partial:
+        try:
+            partial.hardlink_to(original)
+        except OSError:
+            shutil.copyfile(original, partial)

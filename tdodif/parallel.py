@@ -1,9 +1,11 @@
 """Frame-by-frame work on several threads, in order and in constant memory."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from typing import TextIO, TypeVar
 
 from tqdm import tqdm
 
@@ -33,4 +35,14 @@ class Workers:
 
 
 def progress(items: Iterable[Item], total: int | None, title: str, done: int = 0) -> Iterable[Item]:
-    return tqdm(items, total=total, desc=title, initial=done, mininterval=2, dynamic_ncols=True)
+    """A bar that a terminal shows while slow work lasts, or else a line now and then."""
+    terminal = _terminal()
+    pace = {"delay": 2, "leave": False} if terminal else {"delay": 10, "mininterval": 10}
+    return tqdm(items, title, total, file=terminal, initial=done, dynamic_ncols=True, **pace)
+
+
+@cache
+def _terminal() -> TextIO | None:
+    """A job's own streams go to its log, so its rule names the console's descriptor."""
+    descriptor = int(os.environ.get("TDODIF_CONSOLE", 2))
+    return open(descriptor, "w", closefd=False) if os.isatty(descriptor) else None

@@ -1,5 +1,7 @@
 """Networks to plug in by import path. They load in a moment, unlike timm."""
 
+import os
+
 from torch import nn
 
 
@@ -11,6 +13,7 @@ class Tiny(nn.Module):
             *(nn.Conv2d(16, 16, 3, padding=2, dilation=2), nn.BatchNorm2d(16), nn.ReLU()),
         )
         self.classifier = nn.Conv2d(16, class_count, 1)
+        self.classifier.bias.data[0] += float(os.environ.get("TINY_BIAS", 0))
 
     def forward(self, images):
         features = self.body(images)
@@ -43,9 +46,10 @@ def hub_folder(folder, architecture, names):
         config = transformers.SegformerConfig(decoder_hidden_size=24, **sizes, **labels)
     else:
         stages = [f"stage{index}" for index in range(1, 5)]
-        backbone = transformers.ConvNextConfig(
-            hidden_sizes=[8] * 4, depths=[1] * 4, out_features=stages
+        kind = (
+            transformers.ResNetConfig if "resnet" in architecture else transformers.ConvNextConfig
         )
+        backbone = kind(hidden_sizes=[8] * 4, depths=[1] * 4, out_features=stages)
         config = transformers.UperNetConfig(
             backbone_config=backbone,
             hidden_size=24,

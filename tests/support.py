@@ -101,6 +101,11 @@ def planned(folder, settings, *targets):
     return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
 
 
+def started(output):
+    """The first output of each job that a run finished."""
+    return re.findall(r"^\[\d+/\d+\] (\S+)", output, re.MULTILINE)
+
+
 def tdodif(*arguments, **options):
     return run(sys.executable, "-c", "import tdodif.cli; tdodif.cli.main()", *arguments, **options)
 

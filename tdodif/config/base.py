@@ -17,6 +17,8 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
+from tdodif.contents import BY_CONTENT
+
 Item = TypeVar("Item")
 
 
@@ -25,8 +27,7 @@ def locate(path: str, info: ValidationInfo) -> str:
     return os.path.normpath(os.path.join(os.path.expanduser(root), os.path.expanduser(path)))  # noqa: PTH111, PTH118
 
 
-# A string, because Snakemake does not notice a changed Path.
-DataPath = Annotated[str, Field(min_length=1), AfterValidator(locate)]
+DataPath = Annotated[str, Field(min_length=1), AfterValidator(locate), BY_CONTENT]
 OneOrMore = Annotated[list[Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tdodif.config.base import Count, DataPath, OneOrMore, Rate, Settings, Side, Weight
+from tdodif.contents import BY_CONTENT
+from tdodif.data.bonnet import Bonnet
 
 # layout: (the keys that it needs, the keys that it may have)
 _LAYOUT_KEYS: dict[str, tuple[set[str], set[str]]] = {
@@ -49,7 +51,7 @@ class Depth(Settings):
     """Degrees across the image, where there is no camera file."""
     baseline: Annotated[float, Field(gt=0)] | None = None
     """Metres between a stereo pair's cameras, where there is no camera file."""
-    model: str = "depth-anything/Depth-Anything-V2-Small-hf"
+    model: Annotated[str, BY_CONTENT] = "depth-anything/Depth-Anything-V2-Small-hf"
     """For `model`: a Hugging Face id or folder."""
     encoder: str = "resnet50.a1_in1k"
     """For `monocular`: a timm encoder."""
@@ -128,6 +130,6 @@ class Dataset(Settings):
         return self
 
     @property
-    def hidden_rows(self) -> tuple[int, int] | None:
+    def bonnet(self) -> Bonnet:
         by_default = self.layout == "foggy_zurich" and "bonnet_rows" not in self.model_fields_set
-        return (870, 1080) if by_default else self.bonnet_rows
+        return Bonnet((870, 1080) if by_default else self.bonnet_rows, self.bonnet_mask)

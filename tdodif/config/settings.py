@@ -18,7 +18,9 @@ from tdodif.config.base import (
     locate,
 )
 from tdodif.config.datasets import Dataset
+from tdodif.contents import Contents, counts_as
 from tdodif.data.classes import MAX_CLASSES, Classes, resolve_classes
+from tdodif.user_code import hash_code
 
 MAX_SUPERPIXELS = 20_000  # three times as many ids still fit in uint16
 # 0.573: PDC-Net's narrowest error distribution puts only this much within one pixel.
@@ -30,8 +32,14 @@ Zoom = Annotated[float, Field(ge=0.25, le=4)]
 Portion = Annotated[float, Field(gt=0, le=1)]
 
 
+def _model_content(name: str, contents: Contents) -> object:
+    if model_family(name) == "module":
+        return name, hash_code(name.partition(":")[0], contents)
+    return contents.of(name)
+
+
 class Model(Settings):
-    name: str = "timm/vit_small_patch14_dinov2.lvd142m"
+    name: Annotated[str, counts_as(_model_content)] = "timm/vit_small_patch14_dinov2.lvd142m"
     """`timm/<encoder>`, `refinenet101`, a Hugging Face id or folder, or `module:Class`."""
     checkpoint: DataPath | None = None
     """Round 0's weights. Without these or a Hugging Face model, round 0 trains on the source."""
@@ -205,6 +213,11 @@ class Flow(Settings):
             )
         return self
 
+    @property
+    def network(self) -> "Flow | None":
+        """Just the settings that name a network, if the method has one."""
+        return None if self.method == "dis" else Flow(method=self.method, weights=self.weights)
+
 
 class Fog(Settings):
     densities: OneOrMore[Weight] = Field(default=[])
@@ -299,6 +312,24 @@ class Config(Settings):
         """Every data set by the dotted key that messages and the manifest know it by."""
         tests = {f"test.{name}": data for name, data in self.test.items()}
         return {**self.sources, "target": self.target, **tests}
+
+    @property
+    def uses_flow(self) -> bool:
+        return "temporal" in self.pseudo_labels.diffusion or self.train.temporal_weight > 0
+
+    @property
+    def flow_network(self) -> Flow | None:
+        return self.flow.network if self.uses_flow else None
+
+    @property
+    def given_model(self) -> Model | None:
+        """`model`, if it names weights or code that are not ours."""
+        return self.model if self.model.is_trained or self.model.family == "module" else None
+
+    @property
+    def rehearsal_steps(self) -> int:
+        steps = self.rehearse.steps
+        return (self.pretrain.steps // 8 if steps is None else steps) if self.source else 0
 
     def needs_depth(self, key: str) -> bool:
         if key in self.sources:

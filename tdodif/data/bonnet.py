@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Annotated
 
 import numpy as np
 
+from tdodif.contents import BY_CONTENT
 from tdodif.data.images import Size, read_image, resize_map
 
 
 @dataclass(frozen=True)
 class Bonnet:
     rows: tuple[int, int] | None = None
-    mask: str | None = None
-    fingerprint: str = ""  # of the mask file
+    mask: Annotated[str, BY_CONTENT] | None = None
 
     def hide(self, values: np.ndarray, filler: float) -> None:
         """Overwrite the bonnet's pixels in an (H, W) map of the frame's own size."""

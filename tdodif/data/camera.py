@@ -62,3 +62,12 @@ class Camera:
             raise UserError("Depth from disparity needs the camera's stereo baseline, in metres.")
         with np.errstate(divide="ignore"):
             return self.baseline * self.fx / disparity
+
+
+def camera_of(
+    file: str, size: tuple[int, int], degrees: float, baseline: float | None = None
+) -> Camera:
+    """From a frame's camera `file`, or if that is empty from the field of view."""
+    if file:
+        return Camera.from_cityscapes(Path(file))
+    return Camera.from_field_of_view(degrees, size, baseline)

@@ -28,16 +28,19 @@ def file_problems(frames: Sequence[Frame], classes: Classes, workers: Workers) -
         except UserError as error:
             return error
 
-    guessed: dict[str, set[int]] = defaultdict(set)
+    found: dict[str, set[int]] = defaultdict(set)
     results = progress(workers.map(inspect, frames), len(frames), "check")
     for frame, result in zip(frames, results, strict=True):
         if isinstance(result, UserError):
             yield f"{frame.dataset}: {result}"
-        elif not frame.encoding:
-            guessed[frame.dataset] |= result
-    for dataset, seen in guessed.items():
+        elif frame.label:
+            found[frame.dataset] |= result
+    guessed = {frame.dataset for frame in frames if not frame.encoding}
+    for dataset, seen in found.items():
+        if seen == {IGNORE} and dataset != "target":
+            yield f"{dataset}: has no labelled pixel. Check its labels, and `encoding`."
         ambiguous = _ROAD_AS_LABEL_ID in seen and _ROAD not in seen and IGNORE not in seen
-        if ambiguous and classes.names == CITYSCAPES.names:
+        if ambiguous and dataset in guessed and classes.names == CITYSCAPES.names:
             yield (
                 f"{dataset}: its labels hold 7 but never 0, which is road as label ids but no road "
                 "at all as train ids. Set `encoding` to label_ids or train_ids."
@@ -58,7 +61,7 @@ def _inspect(frame: Frame, classes: Classes) -> set[int]:
     if not frame.label:
         return set()
     labels = read_labels(frame.label, classes, frame.encoding)
-    return set(np.unique(labels[::2, ::2]).tolist())
+    return set(np.flatnonzero(np.bincount(labels.ravel())).tolist())
 
 
 def leaks(frames: Sequence[Frame], roles: Sequence[str]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Label files in each of their encodings, to and from (H, W) uint8 maps of train ids."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -32,6 +33,13 @@ def read_labels(path: str | Path, classes: Classes, encoding: str = "") -> np.nd
         return _by_id(path, stored[..., 0], LABEL_IDS, encoding)
     train_ids = dict.fromkeys(classes.void_ids, IGNORE) | {i: i for i in range(len(classes))}
     return _by_id(path, stored[..., 0], train_ids, f"the {len(classes)} classes")
+
+
+def is_read_by_colour(path: str | Path, classes: Classes) -> bool:
+    """What `read_labels` decides with no `encoding`. False for a file that it would refuse."""
+    with suppress(UserError), open_image(path) as image:
+        return _is_coloured(image, classes)
+    return False
 
 
 def _is_grey(rgb: np.ndarray) -> bool:

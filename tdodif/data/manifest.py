@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from natsort import natsort_keygen
 
@@ -34,7 +35,8 @@ class Frame:
     shard: str = ""
 
 
-_COLUMNS = [field.name for field in fields(Frame)]
+COLUMNS = [field.name for field in fields(Frame)]
+FILE_COLUMNS = ("image", "label", "depth", "right", "camera")
 _natural = natsort_keygen()
 
 
@@ -77,16 +79,24 @@ def _step(far: str, near: str) -> int:
     return next((change for change in changes if change), 1)
 
 
-def subset(frames: Sequence[Frame], fraction: float, waiting: Collection[str]) -> list[Frame]:
-    """The first `fraction` of each sequence, less the splits and sequences named in `waiting`."""
-    kept = [
-        frame
-        for run in sequences(frames)
-        for frame in run[: math.ceil(round(fraction * len(run), 6))]
-        if frame.split not in waiting and frame.sequence not in waiting
-    ]
-    names = {frame.name for frame in kept} | {""}
-    return [frame if frame.near in names else replace(frame, near="") for frame in kept]
+class Part(NamedTuple):
+    """Some of the frames."""
+
+    key: str  # a data set's, or a role for all of its data sets
+    shard: str | None = None
+    fraction: float = 1.0  # of each sequence, from its start
+    waiting: tuple[str, ...] = ()  # splits and sequences to leave out
+
+    def choose(self, frames: Iterable[Frame]) -> list[Frame]:
+        """The frames of all its shards."""
+        kept = [
+            frame
+            for run in sequences(f for f in frames if self.key in (f.role, f.dataset))
+            for frame in run[: math.ceil(round(self.fraction * len(run), 6))]
+            if frame.split not in self.waiting and frame.sequence not in self.waiting
+        ]
+        names = {frame.name for frame in kept} | {""}
+        return [frame if frame.near in names else replace(frame, near="") for frame in kept]
 
 
 def spread(frames: Sequence[Frame], count: int) -> Sequence[Frame]:
@@ -101,8 +111,14 @@ def shard_with_near(frames: Sequence[Frame], shard: str) -> list[Frame]:
 
 
 def write_manifest(path: Path, frames: Iterable[Frame]) -> None:
-    write_table(path, _COLUMNS, map(attrgetter(*_COLUMNS), frames))
+    write_table(path, COLUMNS, map(attrgetter(*COLUMNS), frames))
 
 
 def read_manifest(path: Path) -> list[Frame]:
     return [Frame(**row) for row in read_table(path)]
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether `write_manifest` wrote this file, rather than a user."""
+    with path.open("rb") as file:
+        return file.readline().strip() == ",".join(COLUMNS).encode()

@@ -30,6 +30,9 @@ class Stills:
     def length(self) -> int:
         return len(self.files)
 
+    def names(self) -> list[str]:
+        return list(self.files)
+
     def read(self, workers: Workers) -> Iterator[tuple[str, np.ndarray]]:
         return zip(self.files, workers.map(read_image, self.files.values()), strict=True)
 
@@ -47,6 +50,9 @@ class Video:
     @property
     def length(self) -> int:
         return video.sample_count(self.file, self.rate)
+
+    def names(self) -> list[str]:
+        return [f"{self.name}/{index:06d}" for index in range(self.length)]
 
     def read(self, workers: Workers) -> Iterator[tuple[str, np.ndarray]]:
         for index, image in enumerate(video.read_video(self.file, self.sampling)):

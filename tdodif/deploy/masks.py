@@ -11,9 +11,9 @@ from tdodif.data.images import write_image
 from tdodif.data.label_files import overlay, to_label_ids
 from tdodif.data.maps import Logits
 from tdodif.data.video import write_video
-from tdodif.deploy.footage import Clip
+from tdodif.deploy.footage import Clip, Video
+from tdodif.deploy.ledger import Ledger
 from tdodif.errors import UserError
-from tdodif.files import atomic
 from tdodif.labels.prediction import decode
 from tdodif.models.inference import predict_logits
 from tdodif.models.segmenter import Segmenter
@@ -27,7 +27,14 @@ def write_predictions(
         raise UserError(
             f"--form {form} needs a model of the 19 Cityscapes classes. Use --form ids."
         )
-    folder = out / "labelTrainIds" if form == "acdc" else out
+    folder, ledger = out / "labelTrainIds" if form == "acdc" else out, Ledger(out)
+    if form == "video":
+        ledger.refuse_others(out / f"{clip.name}.mp4" for clip in clips)
+    else:
+        ledger.refuse_others(folder / f"{name}.png" for clip in clips for name in clip.names())
+        # At another rate, a video's earlier masks would pass for further frames.
+        videos = (folder / clip.name for clip in clips if isinstance(clip, Video))
+        ledger.remove_own(path for video in videos for path in video.glob("[0-9]" * 6 + "*.png"))
 
     def render(item: tuple[tuple[str, np.ndarray], Logits]) -> np.ndarray:
         (name, image), logits = item
@@ -35,7 +42,7 @@ def write_predictions(
         if form in ("overlay", "video"):
             picture = overlay(image, picture, model.spec.class_set)
         if form != "video":
-            with atomic(folder / f"{name}.png") as partial:
+            with ledger.writing(folder / f"{name}.png") as partial:
                 write_image(partial, to_label_ids(picture) if form == "cityscapes" else picture)
         return picture
 
@@ -43,7 +50,7 @@ def write_predictions(
         rendered = workers.map(render, _with_logits(model, clip, workers, tile))
         pictures = progress(rendered, clip.length, clip.name)
         if form == "video":
-            with atomic(out / f"{clip.name}.mp4") as partial:
+            with ledger.writing(out / f"{clip.name}.mp4") as partial:
                 write_video(partial, pictures, clip.rate)
         else:
             for _ in pictures:

@@ -68,9 +68,9 @@ def warnings(shares: np.ndarray, names: Sequence[str], trusted: float | None) ->
     for name, first, last in zip(names, shares[0], shares[-1], strict=True):
         course = f"from {first:.2%} of the predicted pixels in round 0 to {last:.2%}"
         if first > NOTICEABLE and last < COLLAPSE * first:
-            yield f"The class “{name}” is collapsing: {course}. Check it in the pictures below."
+            yield f"The class “{name}” is collapsing: {course}. Check it in the report's pictures."
         if last > max(0.1, TAKEOVER * first):
-            yield f"The class “{name}” has grown {course}. Check it in the pictures below."
+            yield f"The class “{name}” has grown {course}. Check it in the report's pictures."
     if trusted is not None and trusted < LITTLE_TRUST:
         yield (
             f"The flow trusts almost nothing ({trusted:.1%} of pixels), so temporal diffusion does "

@@ -6,7 +6,7 @@ from pathlib import Path
 from tdodif.config.datasets import Dataset
 from tdodif.data.manifest import arrange
 from tdodif.errors import UserError
-from tdodif.files import stamp
+from tdodif.files import is_file
 from tdodif.layouts import own, public
 from tdodif.layouts.walk import DEPTH_ENDINGS, Listing, attach
 
@@ -49,7 +49,7 @@ def list_frames(dataset: Dataset, key: str, shard_size: int, with_depth: bool = 
         if not with_depth:
             frame.depth = frame.right = frame.camera = ""
         # A public set's target labels are a separate download, which nothing needs.
-        if role == "target" and dataset.root and not stamp(frame.label):
+        if role == "target" and dataset.root and not is_file(frame.label):
             frame.label = ""
     listing.frames = arrange(listing.frames, bool(dataset.sequential), shard_size)
     problems = listing.problems or list(_incomplete(listing, dataset, with_depth))
@@ -67,7 +67,7 @@ def _add_depth_files(listing: Listing, dataset: Dataset) -> None:
     for frame in listing.frames:
         if depth.camera and not Path(depth.camera).is_dir():
             frame.camera = depth.camera
-        elif dataset.root and not stamp(frame.camera):  # a separate download
+        elif dataset.root and not is_file(frame.camera):  # a separate download
             frame.camera = ""
         frame.depth = frame.depth if depth.method == "files" else ""
         frame.right = frame.right if depth.method == "stereo" else ""
@@ -102,7 +102,7 @@ def _incomplete(listing: Listing, dataset: Dataset, with_depth: bool) -> Iterato
         if not frame.origin
         for path in (frame.image, frame.label, frame.depth, frame.right, frame.camera)
     }
-    for path in sorted(p for p in files | {dataset.bonnet_mask} if p and not stamp(p)):
+    for path in sorted(p for p in files | {dataset.bonnet_mask} if p and not is_file(p)):
         yield f"no file at {Path(path).absolute()}. Restore it, or stop listing it."
 
 

@@ -5,22 +5,22 @@ import difflib
 from pathlib import Path
 
 from tdodif.config.datasets import Dataset
-from tdodif.data.manifest import Frame, slug
+from tdodif.data.manifest import FILE_COLUMNS, Frame, slug
 from tdodif.errors import UserError
-from tdodif.files import digest, stamp
+from tdodif.files import digest
 from tdodif.layouts.walk import (
     IMAGE_ENDINGS,
     LABEL_ENDINGS,
+    MADE_FOLDER,
     VIDEO_ENDINGS,
     Listing,
+    Origin,
     attach,
     find_files,
     split_ending,
 )
 
-MADE_FOLDER = "rendered"
-_CSV_FILES = ("image", "label", "depth", "right", "camera")
-_CSV_COLUMNS = (*_CSV_FILES, "sequence", "split")
+_CSV_COLUMNS = (*FILE_COLUMNS, "sequence", "split")
 
 
 def folder(dataset: Dataset, role: str) -> Listing:
@@ -55,7 +55,7 @@ def _add_video(listing: Listing, root: str, path: str, rate: float) -> None:
         listing.problems += error.problems
         return
     origin = f"video-{slug(video, str(rate))}"
-    listing.origins[origin] = {"video": video, "rate": rate, "fingerprint": stamp(video)}
+    listing.origins[origin] = Origin(video=video, rate=rate)
     for index in range(count):
         name = f"{split_ending(path)[0]}/{index:06d}"
         image = f"{MADE_FOLDER}/{origin}/{index:06d}.png"
@@ -63,8 +63,7 @@ def _add_video(listing: Listing, root: str, path: str, rate: float) -> None:
 
 
 def street(dataset: Dataset, role: str) -> Listing:
-    settings = dataset.street.model_dump()
-    origin = f"street-{digest(settings)[:8]}"
+    origin = f"street-{digest(dataset.street.model_dump())[:8]}"
     made = f"{MADE_FOLDER}/{origin}"
     frames = [
         Frame(
@@ -77,7 +76,7 @@ def street(dataset: Dataset, role: str) -> Listing:
         )
         for name in (f"{index:06d}" for index in range(dataset.street.frames))
     ]
-    return Listing(frames, origins={origin: {"street": settings}})
+    return Listing(frames, origins={origin: Origin(street=dataset.street)})
 
 
 def table(dataset: Dataset, role: str) -> Listing:
@@ -85,7 +84,7 @@ def table(dataset: Dataset, role: str) -> Listing:
     manifest = Path(str(dataset.manifest))
     listing = Listing()
     for row in _rows(manifest):
-        paths = {key: row[key].replace("\\", "/") for key in _CSV_FILES if row.get(key)}
+        paths = {key: row[key].replace("\\", "/") for key in FILE_COLUMNS if row.get(key)}
         if "image" not in paths:
             listing.problems.append(f"{manifest}: the row {row} has no image. Fill or remove it.")
             continue

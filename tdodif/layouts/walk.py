@@ -4,15 +4,27 @@ import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from pydantic import BaseModel
+
+from tdodif.config.base import DataPath
+from tdodif.config.datasets import Street
 from tdodif.data.manifest import Frame
 from tdodif.errors import UserError
 
+MADE_FOLDER = "rendered"
 IMAGE_ENDINGS = frozenset({"jpg", "jpeg", "png", "tif", "tiff", "bmp", "webp"})
 LABEL_ENDINGS = IMAGE_ENDINGS - {"jpg", "jpeg"}  # JPEG alters the values
 DEPTH_ENDINGS = frozenset({"png", "tif", "tiff", "npy", "mat"})
 VIDEO_ENDINGS = frozenset({"mp4", "m4v", "mov", "mkv", "avi", "webm", "ts", "mts", "mpg", "mpeg"})
+
+
+class Origin(BaseModel):
+    """How to make images that are not on disk: from the rendered street, or from a video."""
+
+    street: Street | None = None
+    video: DataPath | None = None
+    rate: float | None = None
 
 
 @dataclass
@@ -21,8 +33,7 @@ class Listing:
 
     frames: list[Frame] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    # For each Frame.origin, how to make its images.
-    origins: dict[str, dict[str, Any]] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)  # by Frame.origin
 
 
 def split_ending(path: str) -> tuple[str, str]:

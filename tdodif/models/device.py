@@ -19,3 +19,9 @@ def half_type(device: torch.device) -> torch.dtype | None:
 def mixed_precision(device: torch.device) -> torch.autocast:
     half = half_type(device)
     return torch.autocast(device.type, dtype=half, enabled=half is not None)
+
+
+def describe_device() -> str:
+    device = default_device()
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
+    return f"{name} in {str(half_type(device) or torch.float32).removeprefix('torch.')}"

@@ -1,7 +1,6 @@
 """Any timm encoder, convolutional or transformer, under one light decoder."""
 
 from collections.abc import Iterator
-from typing import Self
 
 from torch import Tensor, nn
 
@@ -29,13 +28,7 @@ class EncoderDecoder(nn.Module):
 
     def freeze_encoder(self) -> None:
         """Call this once the encoder's weights are final."""
-        self.encoder.eval()
         self._frozen = FeatureCache(self.name, self.encoder)
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        self.encoder.train(mode and not self._frozen)
-        return self
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         encode = self._frozen or self.encoder

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from tdodif.data.images import Size
 from tdodif.errors import UserError
+from tdodif.hub import pinned_revision
 from tdodif.models.attention import fastest_attention
 from tdodif.models.windows import Windows
 
@@ -19,13 +20,17 @@ _PLAIN_TRANSFORMERS = ("vision_transformer", "deit", "eva")
 _WINDOWED_TRANSFORMERS = ("swin_transformer", "swin_transformer_v2")
 
 
-def timm_model(name: str, **options: Any) -> Any:
+def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
     try:
-        return timm.create_model(name, **options)
+        published = timm.get_pretrained_cfg(name) if pretrained else None
+        repository = published and published.hf_hub_id
+        if repository and (revision := pinned_revision(repository, "model.safetensors")):
+            options["pretrained_cfg_overlay"] = {"hf_hub_id": f"{repository}@{revision}"}
+        return timm.create_model(name, pretrained=pretrained, **options)
     except (OSError, RuntimeError) as error:
         raise UserError(
-            f"model.name: timm cannot provide {name} ({str(error).splitlines()[0]}). Check the "
-            "name and the connection, or set `model.pretrained: false`."
+            f"timm cannot provide the encoder {name} ({str(error).splitlines()[0]}). Check the "
+            "name and the connection, or set `pretrained: false`."
         ) from None
 
 

@@ -1,14 +1,17 @@
 """Remembering a frozen encoder's features on disk, in the folder named by TDODIF_FEATURE_CACHE."""
 
 import hashlib
+import inspect
 import os
 import uuid
 from pathlib import Path
 
 import safetensors.torch
+import timm
 import torch
 from torch import Tensor
 
+from tdodif.models import attention, encoders, windows
 from tdodif.models.encoders import Encoder
 
 
@@ -19,15 +22,22 @@ def _hash(*tensors: Tensor, salt: str = "") -> str:
     return state.hexdigest()
 
 
+def _code() -> list[str]:
+    """What else decides the features: the libraries, and the source that drives them."""
+    sources = (inspect.getsource(module) for module in (attention, encoders, windows))
+    return [torch.__version__, timm.__version__, *sources]
+
+
 class FeatureCache:
-    """Keyed by the weights and the pixels themselves, so any runs can share one folder."""
+    """Keyed by the code, the weights and the pixels, so any runs can share one folder."""
 
     def __init__(self, name: str, encoder: Encoder) -> None:
         self.encoder = encoder
         folder = os.environ.get("TDODIF_FEATURE_CACHE")
         self.folder = None
         if folder:
-            self.folder = Path(folder, _hash(*encoder.state_dict().values(), salt=name))
+            salt = f"{name} {_code()}"
+            self.folder = Path(folder, _hash(*encoder.state_dict().values(), salt=salt))
 
     @torch.no_grad()
     def __call__(self, images: Tensor) -> list[Tensor]:

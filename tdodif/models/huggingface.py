@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from tdodif.data.classes import Classes
 from tdodif.errors import UserError
+from tdodif.hub import pinned_revision
 from tdodif.models.segmenter import Spec
 
 # Keys by which a config can make transformers fetch and run code.
@@ -58,13 +59,14 @@ def _inert(config: dict[str, Any]) -> dict[str, Any]:
 def from_pretrained(name: str, classes: Classes) -> tuple[HuggingFaceNetwork, Spec]:
     """The trained model with this id or in this folder, if its classes are `classes`."""
     try:
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+        options: dict[str, Any] = {"revision": pinned_revision(name), "trust_remote_code": False}
+        config = transformers.AutoConfig.from_pretrained(name, **options)
+        processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
         model, report = transformers.AutoModelForSemanticSegmentation.from_pretrained(
             name,
             config=transformers.AutoConfig.for_model(**_inert(config.to_dict())),
             output_loading_info=True,
-            trust_remote_code=False,
+            **options,
         )
     except (OSError, ValueError, RuntimeError) as error:
         raise UserError(

@@ -67,7 +67,7 @@ def load_model(
         )
     model = rebuild(spec)
     load_weights(model, weights, path)
-    if spec.frozen_encoder:
+    if spec.frozen_encoder and list(model.encoder_parameters()):
         model.freeze_encoder()
     return model.place(device or default_device()).eval()
 

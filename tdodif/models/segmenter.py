@@ -1,6 +1,7 @@
 """The segmenter contract: images in, logits and features out."""
 
 from collections.abc import Iterator
+from typing import Self
 
 import torch
 from pydantic import BaseModel
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from tdodif.data.classes import Classes, Colour
 from tdodif.data.images import Size
+from tdodif.errors import UserError
 from tdodif.models.output import Output
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -50,6 +52,7 @@ class Segmenter(nn.Module):
         super().__init__()
         self.network = network
         self.spec = spec
+        self._frozen: list[nn.Module] = []
         self.correlation: nn.Module | None = None
         for name, values in (("mean", spec.mean), ("std", spec.std)):
             self.register_buffer(name, 255 * torch.tensor(values).view(3, 1, 1), persistent=False)
@@ -89,11 +92,25 @@ class Segmenter(nn.Module):
         return getattr(self.network, "encoder_parameters", lambda: iter(()))()
 
     def freeze_encoder(self) -> None:
+        if not (parameters := set(self.encoder_parameters())):
+            raise UserError(
+                f"model.freeze_encoder: {self.spec.name} does not say what its encoder is. Give it "
+                "an `encoder_parameters()` method, or remove the setting."
+            )
         self.spec.frozen_encoder = True
-        for parameter in self.encoder_parameters():
+        for parameter in parameters:
             parameter.requires_grad_(False)
+        layers = ((layer, set(layer.parameters())) for layer in self.network.modules())
+        self._frozen = [layer.eval() for layer, own in layers if own and own <= parameters]
         if hasattr(self.network, "freeze_encoder"):
             self.network.freeze_encoder()  # type: ignore[operator]
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen encoder also keeps its batch-norm statistics, and drops nothing out."""
+        super().train(mode)
+        for layer in self._frozen:
+            layer.eval()
+        return self
 
     def probe(self) -> Output:
         """The output for a small blank image, which tells the class and channel counts."""

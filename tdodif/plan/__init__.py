@@ -1,45 +1,42 @@
-"""What each job reads and is told. The Snakemake rules only add where it writes and what it costs.
+"""A config's jobs, and which of them have their result already. Making a plan writes no input."""
 
-Nothing here imports Snakemake or torch: every cluster job reads the workflow again.
-"""
-
-import importlib.metadata
-import json
-import os
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tdodif.config import Config, resolve
 from tdodif.config.variants import variants
+from tdodif.contents import Contents
 from tdodif.errors import UserError
-from tdodif.files import atomic
+from tdodif.jobs import Job, ModelJob, RestoreJob
+from tdodif.jobs.inventory import Inventory
+from tdodif.jobs.rounds import model_job
+from tdodif.jobs.run import Run
 from tdodif.layouts import list_frames
 from tdodif.layouts.walk import Listing
-from tdodif.plan import once
-from tdodif.plan.inventory import Inventory, Part
 from tdodif.plan.problems import problems_of
-from tdodif.plan.run import Arguments, Job, Run, needs_of, to_json
-from tdodif.stages import run_stage
-from tdodif.stages.frames import fingerprint_file
+from tdodif.plan.shelf import Shelf
+from tdodif.records import Record
 
-Wildcards = Mapping[str, str]
+Kind = TypeVar("Kind", bound=Job)
 
 
 class Plan:
     """The main run and its variants. Raises UserError with every problem that it finds."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
+        self._contents = Contents(Path())
         self._listings: dict[object, Listing] = {}
         self._inventories: dict[object, Inventory] = {}
+        self._forced: dict[int, bool] = {}
         self.runs: list[Run] = []
-        config = resolve(given)
-        self._add(config)
+        self._add(resolve(given))
         for variant in variants(given):
             self._add(variant.config, variant.folder, variant.title)
+        for inventory in self._inventories.values():
+            inventory.read_files()
         self._by_folder = {run.folder: run for run in self.runs}
-        self._arguments = cache(self._ask)
 
     def _add(self, config: Config, folder: str = "", title: str = "") -> None:
         listings = {}
@@ -49,64 +46,62 @@ class Plan:
             if known not in self._listings:
                 self._listings[known] = list_frames(dataset, *request)
             listings[key] = self._listings[known]
-        data = self._inventories.setdefault(tuple(map(id, listings.values())), Inventory(listings))
-        self.runs.append(Run(config, data, self.runs, folder, title))
+        which = tuple(map(id, listings.values()))
+        if which not in self._inventories:
+            self._inventories[which] = Inventory(listings, self._contents)
+        self.runs.append(Run(config, self._inventories[which], self.runs, folder, title))
         if problems := problems_of(self.runs[-1]):
             raise UserError(*(f"{title}: {text}" if title else text for text in problems))
 
-    def run(self, wildcards: Wildcards) -> Run:
+    @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(Path(), self._contents)
+
+    def look_again(self) -> None:
+        """Forget which models there were, once jobs have run."""
+        vars(self).pop("shelf", None)
+
+    def run(self, wildcards: Mapping[str, Any]) -> Run:
         folder = wildcards.get("run", "")
         if folder not in self._by_folder:
             known = ", ".join(run.folder for run in self.runs[1:]) or "none"
             raise UserError(f"{folder} is no variant of this config's sweep. It has: {known}.")
         return self._by_folder[folder]
 
-    def data_key(self, wildcards: Wildcards) -> str:
-        """The data set that a job's `key` or `shard` wildcard stands for."""
-        data = self.run(wildcards).data
-        holders = (key for key in data.listings if wildcards["shard"] in data.shards(Part(key)))
-        return wildcards.get("key") or next(holders)
+    def job(self, kind: type[Kind], wildcards: Mapping[str, Any]) -> Kind:
+        run = self.run(wildcards)
+        place = {k: int(v) if k == "n" else v for k, v in wildcards.items() if k != "run"}
+        for n in range(place.get("n", 0)):  # in order, or a late round would recurse too deeply
+            model_job(run, n)
+        return run.job(kind, **place)
 
-    def _ask(self, job: Job, *items: tuple[str, str]) -> Arguments:
-        wildcards = dict(items)
-        where: dict[str, Any] = {k: int(v) if k == "n" else v for k, v in items if k != "run"}
-        if job.per_dataset:
-            where["key"] = self.data_key(wildcards)
-        return job.arguments(self.run(wildcards), **where)
+    def is_done(self, job: Job) -> bool:
+        """Whether its outputs exist, and were made from just what it would be made from now."""
+        is_model = isinstance(job, ModelJob)
+        record = self.shelf.in_use.get(job.output) if is_model else Record.beside(job.output)
+        return (
+            record is not None
+            and record.identity == job.identity
+            and all(path.exists() for path in job.outputs)
+            and self.shelf.vouches_for(record)
+        )
 
-    def inputs(self, job: Job, wildcards: Wildcards) -> list[str]:
-        needs = needs_of(self._arguments(job, *wildcards.items()))
-        return list(dict.fromkeys(file for need in needs for file in need.files))
+    def follows(self, job: Job, forced: Callable[[Job], bool]) -> bool:
+        """Whether the user forces this job, or one before it, to run."""
+        if id(job) not in self._forced:
+            self._forced[id(job)] = forced(job) or any(self.follows(j, forced) for j in job.needs())
+        return self._forced[id(job)]
 
-    def request(self, job: Job, wildcards: Wildcards) -> str:
-        """The job as `tdodif.stages` takes it. Snakemake reruns the job when this text changes."""
-        arguments = self._arguments(job, *wildcards.items())
-        return to_json({"stage": job.name, "version": job.version, "arguments": arguments})
+    def restoring(self, job: Job) -> RestoreJob | None:
+        """What gives this job's model without training, if it was made before."""
+        if found := self.shelf.find(job.identity):
+            return RestoreJob(
+                kept=self.shelf.place_for(found), restored=job.outputs, place=job.place
+            )
+        return None
 
-    def refresh_manifests(self, threads: int) -> None:
-        """Check changed inputs and rewrite the existing manifests, without Snakemake noticing.
-
-        Every job reads a manifest, so remaking one by its rule would rerun them all. Jobs notice
-        changes to their own frames by their fingerprints instead.
-        """
-        for run in self.runs:
-            manifest, wildcards = Path(run.folder, once.frames.path), {"run": run.folder}
-            known = fingerprint_file(manifest)
-            if not known.exists() or run.path(once.frames) != str(manifest):
-                continue
-            current = self._arguments(once.frames, *wildcards.items())["fingerprint"]
-            if not manifest.exists() or known.read_text() != current:
-                made = manifest.stat().st_mtime_ns if manifest.exists() else 0
-                run_stage(self.request(once.frames, wildcards), [manifest], threads)
-                os.utime(manifest, ns=(made, made))
-
-    def record(self) -> None:
-        """Write each run's resolved config and the libraries' versions beside its results."""
-        installed = {d.name: d.version for d in importlib.metadata.distributions()}
-        for run in self.runs:
-            record = {
-                "config": run.config.model_dump(mode="json"),
-                "versions": dict(sorted(installed.items())),
-            }
-            with atomic(Path(run.folder, "run.json")) as partial:
-                partial.write_text(json.dumps(record, indent=2))
+    def protect(self, job: Job) -> None:
+        """Keep the model that this job is about to replace, and any that it is restored from."""
+        if isinstance(job, ModelJob):
+            for file in filter(None, (job.output, self.shelf.find(job.identity))):
+                self.shelf.keep(file)

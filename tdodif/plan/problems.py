@@ -3,16 +3,20 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from tdodif.config import conflicts
-from tdodif.files import stamp
+from tdodif.data.manifest import Part, is_manifest
+from tdodif.files import is_file
 from tdodif.flow import PDCNET_DOWNLOAD
-from tdodif.plan.inventory import Part
-from tdodif.plan.once import given_weights, uses_flow
-from tdodif.plan.run import Run
-
-_OUTPUT_FOLDER = re.compile(r"round\d+|rendered|superpixels|flow|depth|foggy|logs|variants")
+from tdodif.hub import REVISIONS_FILE
+from tdodif.jobs import FramesJob, Job
+from tdodif.jobs.run import Run
+from tdodif.parallel import Workers
+from tdodif.plan.shelf import KEPT_FOLDER
+from tdodif.preflight import data_problems, weight_problems
+from tdodif.records import RUN_FILE
 
 
 def problems_of(run: Run) -> list[str]:
@@ -24,10 +28,10 @@ def problems_of(run: Run) -> list[str]:
 
 
 def _absent_weights(run: Run) -> Iterator[str]:
-    checkpoint, flow = run.config.model.checkpoint, run.config.flow
-    if checkpoint and not Path(checkpoint).is_file():
+    checkpoint, flow = run.config.model.checkpoint, run.config.flow_network
+    if checkpoint and not is_file(checkpoint):
         yield f"model.checkpoint: no file at {Path(checkpoint).resolve()}. Check the path."
-    if uses_flow(run) and flow.method != "dis" and not stamp(flow.weights):
+    if flow and not is_file(flow.weights or ""):
         missing = f"no file at {Path(flow.weights).resolve()}" if flow.weights else "is not set"
         if flow.method == "pdcnet":
             yield f"flow.weights: {missing}. {PDCNET_DOWNLOAD}"
@@ -35,18 +39,52 @@ def _absent_weights(run: Run) -> Iterator[str]:
             yield f"flow.weights: {missing}. Check the path."
 
 
+@cache
+def _written() -> re.Pattern[str]:
+    """The names in a run's folder that the run writes to."""
+    tops = {
+        path.removeprefix("{run}").split("/")[0] for k in Job.kinds.values() for path in k.paths
+    }
+    names = map(re.escape, [*tops, KEPT_FOLDER, "logs", "variants", RUN_FILE, REVISIONS_FILE.name])
+    return re.compile("|".join(names).replace(re.escape("{n}"), r"\d+"))
+
+
 def _overlaps(run: Run) -> Iterator[str]:
-    """Input folders that the run would write to."""
-    here = Path.cwd().resolve()
-    for key, data in run.config.datasets.items():
-        for name in filter(None, (data.images, data.labels, data.right, data.depth.folder)):
-            folder = Path(name).resolve()
-            inside = folder.relative_to(here).parts if folder.is_relative_to(here) else ()
-            if here.is_relative_to(folder) or (inside and _OUTPUT_FOLDER.fullmatch(inside[0])):
+    """Inputs that the run would write to."""
+    config, here = run.config, Path.cwd().resolve()
+
+    def is_written(path: Path) -> bool:
+        inside = path.relative_to(here).parts if path.is_relative_to(here) else ()
+        return bool(inside and _written().fullmatch(inside[0]))
+
+    inputs = [
+        ("model.checkpoint", config.model.checkpoint),
+        ("model.name", config.model.name),
+        ("flow.weights", config.flow.weights),
+    ]
+    for key, data in config.datasets.items():
+        folders = data.images, data.labels, data.right, data.depth.folder
+        for folder in (Path(name).resolve() for name in folders if name):
+            if here.is_relative_to(folder) or is_written(folder):
                 yield (
                     f"{key}: the run in {here} would write to the input folder {folder}. "
                     "Choose another --directory."
                 )
+        names = [data.manifest, data.bonnet_mask, data.depth.camera, data.depth.model]
+        if data.manifest:
+            frames = run.data.listings[key].frames
+            names += {path.rpartition("/")[0] for f in frames for path in (f.image, f.label)}
+        inputs += [(key, name) for name in names]
+    harmed = [(key, Path(name)) for key, name in inputs if name and Path(name).exists()]
+    harmed = [(key, path) for key, path in harmed if is_written(path.resolve())]
+    for key, path in harmed:
+        yield (
+            f"{key}: {path} is an input, but the run in {here} would replace it. "
+            "Give a copy under another name, or choose another --directory."
+        )
+    manifest = Path(FramesJob.paths[0].format(run=run.folder))
+    if not harmed and manifest.exists() and not is_manifest(manifest):
+        yield f"{manifest.resolve()} is not tdodif's, and the run would replace it. Rename it."
 
 
 def _subset(run: Run) -> Iterator[str]:
@@ -60,21 +98,13 @@ def _subset(run: Run) -> Iterator[str]:
 
 
 def _slower_problems(run: Run, with_weights: bool) -> Iterator[str]:
-    from tdodif.config.settings import Flow
-    from tdodif.parallel import Workers
-    from tdodif.stages.frames import data_problems, weight_problems
-
     config = run.config
     frames = [
         frame
-        for listing in run.data.listings.values()
-        for frame in listing.frames
-        if all(map(stamp, filter(None, (frame.image, frame.label, frame.right, frame.camera))))
+        for frame in run.data.listed
+        if all(map(is_file, filter(None, (frame.image, frame.label, frame.right, frame.camera))))
     ]
     workers = Workers(min(4, os.cpu_count() or 1))
-    yield from data_problems(frames, config.class_set, config.allow_test_in_target, workers)
+    yield from data_problems(frames, run.classes, config.allow_test_in_target, workers)
     if with_weights:
-        given = given_weights(run)
-        yield from weight_problems(
-            given["model"], given["flow"] and Flow(**given["flow"]), config.class_set
-        )
+        yield from weight_problems(config.given_model, config.flow_network, run.classes)

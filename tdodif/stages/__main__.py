@@ -1,14 +1,13 @@
-"""Run one stage: `python -m tdodif.stages '{"stage": NAME, "arguments": {...}}' OUTPUT...`."""
+"""Run the job that standard input holds as JSON. A command line could not hold a large one."""
 
 import argparse
 import logging
 import os
 import sys
-from pathlib import Path
 
 from tdodif.errors import explained
 from tdodif.gpus import claim_gpus
-from tdodif.stages import run_stage
+from tdodif.hub import REVISIONS_FILE, pin_revisions_in
 from tdodif.startup import speed_up_imports
 
 _THREAD_LIMITS = (
@@ -21,8 +20,6 @@ _THREAD_LIMITS = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("request")
-    parser.add_argument("outputs", type=Path, nargs="+")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpus", type=int, default=0)
     given = parser.parse_args()
@@ -30,8 +27,13 @@ def main() -> None:
     # Stages spread frames over their own threads, so the libraries must add none.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     speed_up_imports()
+    pin_revisions_in(REVISIONS_FILE)
+
+    from tdodif.jobs import Job
+    from tdodif.runner import run_job
+
     with explained(), claim_gpus(given.gpus):
-        run_stage(given.request, given.outputs, given.threads)
+        run_job(Job.from_json(sys.stdin.read()), given.threads)
     sys.stdout.flush()
     os._exit(0)  # every file is closed, and unloading torch takes a second
 

@@ -6,21 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from tdodif.config.datasets import Depth
+from tdodif.data.camera import camera_of
 from tdodif.data.images import image_size, read_image, resize_map
 from tdodif.data.manifest import Frame
+from tdodif.jobs import DepthJob
+from tdodif.jobs.job import path_of
 from tdodif.parallel import Workers
-from tdodif.stages.fog import camera_of
-from tdodif.stages.selection import Selection
 from tdodif.store import DEPTH
 
 
-def depth(
-    out: Path, *, workers: Workers, frames: Selection, settings: Depth, network: Path | None = None
-) -> None:
-    listed = frames.frames()
+def depth(job: DepthJob, workers: Workers) -> None:
+    frames, settings = job.frames.frames(), job.settings
     measured = settings.method in ("files", "stereo")
-    estimate = _by_geometry(settings) if measured else _by_network(settings, network)
-    DEPTH.write(out, listed, workers.map(estimate, listed), workers)
+    estimate = _by_geometry(settings) if measured else _by_network(settings, path_of(job.network))
+    DEPTH.write(job.output, frames, workers.map(estimate, frames), workers)
 
 
 def _by_geometry(settings: Depth) -> Callable[[Frame], np.ndarray]:
@@ -29,7 +28,7 @@ def _by_geometry(settings: Depth) -> Callable[[Frame], np.ndarray]:
 
     def estimate(frame: Frame) -> np.ndarray:
         size = image_size(frame.image)
-        camera = camera_of(frame, size, settings.field_of_view, settings.baseline)
+        camera = camera_of(frame.camera, size, settings.field_of_view, settings.baseline)
         if frame.right:
             return stereo_depth(read_image(frame.image), read_image(frame.right), camera)
         assert settings.encoding
@@ -50,7 +49,7 @@ def _by_network(settings: Depth, weights: Path | None) -> Callable[[Frame], np.n
         return lambda frame: model(read_image(frame.image))
 
     from tdodif.depth.monocular import predict
-    from tdodif.stages.depth_model import load_depth_network
+    from tdodif.depth.monocular.model_file import load_depth_network
 
     network = load_depth_network(weights, settings.encoder).to(default_device())
     return lambda frame: predict(network, read_image(frame.image), settings.size)

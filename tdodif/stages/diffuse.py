@@ -1,22 +1,18 @@
 """One shard's pseudo labels: the confident ones, then each diffusion in the configured order."""
 
-from collections.abc import Sequence
 from itertools import chain, islice, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from tdodif.data.bonnet import Bonnet
 from tdodif.data.manifest import Frame
+from tdodif.jobs import DiffuseJob
 from tdodif.labels.prediction import Prediction, level_of_probability
 from tdodif.labels.spatial import diffuse_spatial
+from tdodif.labels.stored import read_prediction, read_thresholds
 from tdodif.labels.temporal import NO_MATCH, diffuse_temporal, match_pixels
 from tdodif.labels.thresholds import confident_labels
 from tdodif.parallel import Workers
-from tdodif.stages.histogram import read_prediction
-from tdodif.stages.selection import Selection
-from tdodif.stages.thresholds import read_thresholds
 from tdodif.store import FLOW, LABELS, SUPERPIXELS
 
 
@@ -34,50 +30,37 @@ class _Labelled(NamedTuple):
         return self._replace(steps={**self.steps, step: labels})
 
 
-def diffuse(
-    out: Path,
-    *,
-    workers: Workers,
-    target: Selection,
-    predictions: Path,
-    thresholds: Path,
-    bonnet: Bonnet,
-    steps: Sequence[str],
-    floor: float = 0,
-    superpixels: Path = Path(),
-    flow: Path = Path(),
-    flow_threshold: float = 0.5,
-) -> None:
-    levels = read_thresholds(thresholds)
+def diffuse(job: DiffuseJob, workers: Workers) -> None:
+    levels, floor, flow = read_thresholds(job.thresholds.path), job.floor, job.flow
     floors = np.full_like(levels, level_of_probability(floor))
 
     def confident(frame: Frame) -> _Labelled:
-        prediction = read_prediction(predictions, frame, bonnet)
+        prediction = read_prediction(job.predictions.path, frame, job.bonnet)
         start = _Labelled(frame, prediction, {"prediction": prediction.classes})
         return start.then("confident", confident_labels(prediction, levels))
 
     def spatial(far: _Labelled) -> _Labelled:
-        ids = SUPERPIXELS.read(superpixels, far.frame)
+        assert job.superpixels
+        ids = SUPERPIXELS.read(job.superpixels.path, far.frame)
         likely = confident_labels(far.prediction, floors) if floor else far.prediction.classes
         return far.then("spatial", diffuse_spatial(far.latest, likely, ids))
 
     def temporal(pair: tuple[_Labelled | None, _Labelled | None]) -> _Labelled:
         far, near = pair
         assert far
-        motion = FLOW.find(flow, far.frame) if far.frame.near else None
-        if near is None or motion is None:
+        if not (flow and near and (motion := FLOW.find(flow.store.path, far.frame))):
             return far.then("temporal", far.latest)
-        matches = match_pixels(motion, flow_threshold, far.latest.shape)
-        bonnet.hide(matches, NO_MATCH)
+        matches = match_pixels(motion, flow.threshold, far.latest.shape)
+        job.bonnet.hide(matches, NO_MATCH)
         labels = diffuse_temporal(far.latest, near.latest, far.prediction, near.prediction, matches)
         return far.then("temporal", labels)
 
-    frames = target.frames()
-    stream = workers.map(confident, target.with_near() if "temporal" in steps else frames)
-    for step in steps:
+    frames = job.target.frames()
+    stream = workers.map(confident, job.target.with_near() if flow else frames)
+    for step in job.steps:
         if step == "spatial":
             stream = workers.map(spatial, stream)
         else:
             stream = workers.map(temporal, islice(pairwise(chain(stream, [None])), len(frames)))
     records = ({**labelled.steps, "final": labelled.latest} for labelled in stream)
-    LABELS.write(out, frames, records, workers)
+    LABELS.write(job.output, frames, records, workers)

@@ -1,42 +1,33 @@
 """Score a round's model on every test set, at the labels' own size."""
 
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
-from tdodif.data.classes import Classes
 from tdodif.data.images import read_image
 from tdodif.data.label_files import read_labels
 from tdodif.data.manifest import Frame
 from tdodif.data.maps import Logits
 from tdodif.evaluation.metrics import class_iou, confusion_matrix, mean_iou
 from tdodif.files import write_table
+from tdodif.jobs import EvaluateJob
 from tdodif.labels.prediction import decode
 from tdodif.models.inference import predict_logits
 from tdodif.parallel import Workers, progress
-from tdodif.stages.selection import Selection
-from tdodif.stages.weights import Weights
 from tdodif.store import write_counts
 
 
-def evaluate(
-    table: Path,
-    confusions: Path,
-    *,
-    workers: Workers,
-    model: Weights,
-    test: Selection,
-    classes: Classes,
-) -> None:
+def evaluate(job: EvaluateJob, workers: Workers) -> None:
+    classes, (table, confusions) = job.classes, job.outputs
+
     def compare(result: tuple[Frame, Logits]) -> np.ndarray:
         frame, logits = result
         truth = read_labels(frame.label, classes, frame.encoding)
         return confusion_matrix(truth, decode(*logits).classes, len(classes))
 
-    frames = test.frames()
+    frames = job.test.frames()
     images = workers.map(lambda frame: read_image(frame.image), frames)
-    logits = predict_logits(model.load(), images, workers) if frames else []
+    logits = predict_logits(job.model.load(), images, workers) if frames else []
     matrices = workers.map(compare, zip(frames, logits, strict=True))
     per_image = defaultdict(list)
     for frame, matrix in zip(frames, progress(matrices, len(frames), "evaluate"), strict=True):

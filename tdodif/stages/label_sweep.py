@@ -1,14 +1,14 @@
 """Label quality by variant, round and step, with its mean and standard deviation over seeds."""
 
-from pathlib import Path
-
 from tdodif.evaluation.charts import save, sweep_chart
+from tdodif.jobs import LabelSweepJob
 from tdodif.parallel import Workers
-from tdodif.stages.results import Result, gather, write_frame
+from tdodif.report.tables import gather, write_frame
 
 
-def label_sweep(table: Path, plot: Path, *, workers: Workers, results: list[Result]) -> None:
-    quality = gather(results, ["step"], ["coverage", "miou"])
+def label_sweep(job: LabelSweepJob, workers: Workers) -> None:
+    table, plot = job.outputs
+    quality = gather(job.tables, ["step"], ["coverage", "miou"])
     summary = quality.groupby(["variant", "round", "step"], sort=False).agg(
         coverage=("coverage", "mean"),
         coverage_std=("coverage", "std"),

@@ -1,29 +1,23 @@
 """What a round's model makes of the report's sample of target frames."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 
-from tdodif.data.bonnet import Bonnet
 from tdodif.data.classes import IGNORE
 from tdodif.data.images import fit_within, read_image, resize_image, resize_map
 from tdodif.data.manifest import Frame
+from tdodif.evaluation.sample import MAX_SIDE, at_points, sample_of
+from tdodif.jobs import ProbeJob
 from tdodif.labels.prediction import decode
 from tdodif.models.device import mixed_precision
 from tdodif.models.inference import TILE, predict_logits
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers, progress
-from tdodif.stages.sample import MAX_SIDE, at_points, sample_of
-from tdodif.stages.selection import Selection
-from tdodif.stages.weights import Weights
 from tdodif.store import write_counts
 
 
-def probe(
-    out: Path, *, workers: Workers, model: Weights, target: Selection, bonnet: Bonnet
-) -> None:
-    segmenter, frames = model.load(), target.frames()
+def probe(job: ProbeJob, workers: Workers) -> None:
+    segmenter, frames = job.model.load(), job.target.frames()
     sampled, shown = sample_of(frames)
     names = {name for frame in sampled for name in (frame.name, frame.near)}
     wanted = [frame for frame in frames if frame.name in names]
@@ -32,11 +26,11 @@ def probe(
     arrays = {}
     for frame, logits in zip(wanted, predicted, strict=True):
         classes = decode(*logits).classes
-        bonnet.hide(classes, IGNORE)
+        job.bonnet.hide(classes, IGNORE)
         arrays[f"classes/{frame.name}"] = resize_map(classes, fit_within(logits.size, MAX_SIDE))
     for frame in shown:
         arrays |= _inner_maps(segmenter, frame)
-    write_counts(out, "probe", arrays)
+    write_counts(job.output, "probe", arrays)
 
 
 @torch.no_grad()

@@ -8,23 +8,17 @@ import numpy as np
 from tdodif.config.datasets import Street
 from tdodif.data.images import write_image
 from tdodif.files import atomic
+from tdodif.jobs import RenderJob
 from tdodif.parallel import Workers, progress
 
 
-def render(
-    out: Path,
-    *,
-    workers: Workers,
-    street: Street | None = None,
-    video: str = "",
-    rate: float = 1.0,
-    fingerprint: str = "",
-) -> None:
-    with atomic(out) as folder:
-        if street:
-            _drive(folder, street, workers)
-        else:
-            _extract(folder, video, rate, workers)
+def render(job: RenderJob, workers: Workers) -> None:
+    origin = job.origin
+    with atomic(job.output) as folder:
+        if origin.street:
+            _drive(folder, origin.street, workers)
+        elif origin.video and origin.rate:
+            _extract(folder, origin.video, origin.rate, workers)
 
 
 def _extract(folder: Path, video: str, rate: float, workers: Workers) -> None:

@@ -1,14 +1,14 @@
 """Mean IoU by variant and round, with its mean and standard deviation over seeds."""
 
-from pathlib import Path
-
 from tdodif.evaluation.charts import save, sweep_chart
+from tdodif.jobs import SweepJob
 from tdodif.parallel import Workers
-from tdodif.stages.results import Result, gather, write_frame
+from tdodif.report.tables import gather, write_frame
 
 
-def sweep(table: Path, plot: Path, *, workers: Workers, results: list[Result]) -> None:
-    scores = gather(results, ["dataset", "class"], ["iou"])
+def sweep(job: SweepJob, workers: Workers) -> None:
+    table, plot = job.outputs
+    scores = gather(job.tables, ["dataset", "class"], ["iou"])
     means = scores[scores["class"] == "mean"].groupby(["variant", "dataset", "round"], sort=False)
     summary = means["iou"].agg(miou="mean", miou_std="std", seeds="size").reset_index()
     write_frame(table, summary)

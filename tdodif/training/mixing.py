@@ -110,14 +110,14 @@ class ClassMixing(nn.Module):
 
     @torch.no_grad()
     def _label(self, target: Mapping[str, Tensor], elapsed: float) -> tuple[Tensor, Tensor]:
-        """Each target pixel's label and weight. A stored pseudo label outranks the teacher's."""
+        """Each target pixel's label and weight. With a `target_weight`, stored labels go first."""
         output, usable = self.teacher(target["image"]), target["usable"]
         warming_up = output.initial_logits is not None and elapsed <= self.settings.warm_up
         logits = output.initial_logits if warming_up else output.logits
         top, guesses = log_probabilities(logits, usable.shape[-2:]).max(1)
         share_sure = ((top.exp() >= SURE) & usable).sum() / usable.sum().clamp(min=1)
         guesses = torch.where(usable, guesses, IGNORE)
-        if "labels" not in target:
+        if not self.settings.target_weight:
             return guesses, share_sure
         stored = target["labels"] != IGNORE
         return torch.where(stored, target["labels"], guesses), torch.where(stored, 1, share_sure)

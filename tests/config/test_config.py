@@ -78,5 +78,5 @@ def test_a_sweep_is_variants_times_grid_times_seeds():
 
 def test_foggy_zurichs_bonnet_is_hidden_unless_the_config_says_otherwise():
     zurich = {"layout": "foggy_zurich", "root": "z"}
-    assert resolve({"target": zurich}).target.hidden_rows == (870, 1080)
-    assert resolve({"target": {**zurich, "bonnet_rows": None}}).target.hidden_rows is None
+    assert resolve({"target": zurich}).target.bonnet.rows == (870, 1080)
+    assert resolve({"target": {**zurich, "bonnet_rows": None}}).target.bonnet.rows is None

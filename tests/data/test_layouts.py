@@ -7,7 +7,7 @@ import pytest
 from tdodif.config.datasets import Dataset
 from tdodif.data.classes import CITYSCAPES
 from tdodif.data.label_files import read_labels
-from tdodif.data.manifest import Frame, arrange, read_manifest, subset, write_manifest
+from tdodif.data.manifest import Frame, Part, arrange, read_manifest, write_manifest
 from tdodif.layouts import list_frames
 from tests import look_alikes
 from tests.support import view
@@ -60,7 +60,7 @@ def test_manifests_pair_by_the_gap_rule_whatever_the_order_and_shard_size(seed, 
         assert len({frames[index].sequence for index in own}) == 1
     write_manifest(tmp_path / "frames.csv", frames)
     assert read_manifest(tmp_path / "frames.csv") == frames
-    half = subset(frames, 0.5, waiting=["a"])
+    half = Part("", fraction=0.5, waiting=("a",)).choose(frames)
     assert len(half) == (len(numbers["=b"]) + 1) // 2
     assert {frame.near for frame in half} <= {frame.name for frame in half} | {""}
 

@@ -76,6 +76,30 @@ def test_predict_never_writes_among_its_inputs_or_over_its_own_output(predict, t
         predict("in", "out")
 
 
+@pytest.mark.parametrize("other", ["truth", "corrected mask", "linked input"])
+def test_predict_replaces_no_file_but_its_own(predict, tmp_path, other):
+    taken = tmp_path / "out/sub dir/a.b.png"
+    if other == "linked input":
+        save(taken, IMAGES[1])
+        (tmp_path / "in/sub dir/a.b.PNG").unlink()
+        (tmp_path / "in/sub dir/a.b.PNG").symlink_to(taken)
+    else:
+        if other == "corrected mask":
+            predict("in", "out")
+        save(taken, view(1, 0).labels)
+    before = pngs(tmp_path / "out")
+    with pytest.raises(UserError, match=r"a\.b\.png was not written by"):
+        predict("in", "out")
+    np.testing.assert_equal(pngs(tmp_path / "out"), before)
+
+
+def test_another_frame_rate_leaves_no_stale_masks(predict):
+    predict("in", "out")
+    np.testing.assert_equal(
+        predict("in", "out", "--frame-rate", 1), predict("in", "new", "--frame-rate", 1)
+    )
+
+
 @pytest.mark.parametrize("encoder", ["test_resnet", "test_vit"])
 def test_onnx_gives_pytorchs_logits(tmp_path, encoder):
     settings = Model(name=f"timm/{encoder}", pretrained=False, freeze_encoder=True)

@@ -22,5 +22,7 @@ def finished(tmp_path_factory, worker_id):
 
 @pytest.fixture
 def moved(finished, tmp_path):
-    """A copy of it in another place, to change at will."""
-    return shutil.copytree(finished[0], tmp_path / "moved"), finished[1]
+    """A copy to change at will: with new file times, and without Snakemake's files or the logs."""
+    left_out = shutil.ignore_patterns(".*", "logs")
+    options = {"ignore": left_out, "copy_function": shutil.copyfile}
+    return shutil.copytree(finished[0], tmp_path / "moved", **options), finished[1]

@@ -55,10 +55,10 @@ def test_with_depth_off_nothing_of_it_is_imported_and_label_stages_skip_torch():
 import importlib, sys
 for stage in "frames flow superpixels histogram thresholds diffuse label_quality".split():
     importlib.import_module(f"tdodif.stages.{stage}")
-import tdodif.plan
+import tdodif.plan, tdodif.runner
 print("torch" in sys.modules, "snakemake" in sys.modules)
 import tdodif.stages.train, tdodif.stages.predict
-print([name for name in sys.modules if name.startswith("tdodif") and
+print([name for name in sys.modules if name.startswith("tdodif") and ".jobs." not in name and
        any(word in name for word in ("depth", "mixing", "correlation"))])
 """
     assert run(sys.executable, "-c", code).split() == ["False", "False", "[]"]

@@ -58,7 +58,8 @@ def test_an_installed_package_starts_a_project(repository, tmp_path, origin):
     run(python, "-m", "snakemake", "--cores", 2, *targets, **options)
     assert "rendered/street" in (project / "frames.csv").read_text()
     if origin == "wheel":
-        assert mean_score(project / targets[0]) > mean_score(project / targets[1]) + 10
+        assert mean_score(project / targets[0]) == pytest.approx(73.5, abs=3)
+        assert mean_score(project / targets[1]) < 50
     assert "executor: slurm" in (project / "profiles/slurm/config.yaml").read_text()
 
 
@@ -72,7 +73,7 @@ def test_as_a_module(moved):
     expected = (folder / "round1/label_quality.csv").read_text()
     (folder / "round1/label_quality.csv").unlink()
     output = run(BIN / "snakemake", *TARGETS, "--cores", 1, cwd=folder)
-    assert "1 of 1 steps" in output
+    assert "1 of 1 steps" in output, "a module leaves the console as it is"
     assert (folder / "round1/label_quality.csv").read_text() == expected
 
 
@@ -83,5 +84,7 @@ def test_lint_is_clean(moved):
 def test_local_gpu_jobs_are_capped_at_the_visible_gpus(moved):
     folder, _ = moved
     (folder / "round1/label_quality.csv").unlink()
-    output = snakemake(*moved, "round1/label_quality.csv", CUDA_VISIBLE_DEVICES="3,5")
+    output = snakemake(
+        *moved, "round1/label_quality.csv", "--printshellcmds", CUDA_VISIBLE_DEVICES="3,5"
+    )
     assert re.search(r"Provided resources: gpu=\D*2\b", output)

@@ -9,33 +9,49 @@ from PIL import Image
 
 import tdodif
 from tdodif.config.base import merge
+from tdodif.data.manifest import read_manifest
 from tdodif.data.street import CLASSES
 from tdodif.evaluation.metrics import confusion_matrix, mean_iou
 from tdodif.models.inference import predict_logits
 from tdodif.parallel import Workers
+from tdodif.store import FLOW, PREDICTIONS
 from tests import support
 from tests.support import TINY, assert_same_pngs, mean_score, pngs, rows, snakemake, view
 
 
-def test_labels_equal_an_unquantised_computation_across_shards(finished):
+def test_labels_equal_a_plain_computation_across_shards(finished):
+    """From the stored logits and flow, which differ from the exact ones only by their rounding.
+
+    Labels from the exact ones are no fair test: one pixel that rounding lifts over a threshold can
+    label its whole superpixel, so the share of equal labels depends on the processor's last bits.
+    """
     folder, _ = finished
+    listed = [frame for frame in read_manifest(folder / "frames.csv") if frame.role == "target"]
     model = tdodif.load_model(folder / "round0/model.safetensors", allow_import=TINY)
     images = [view(2, index, 0.02).image for index in range(5)]
-    frames = [tdodif.decode(*logits) for logits in predict_logits(model, images, Workers())]
+    stored = [PREDICTIONS.read(folder / "round1/predictions", frame) for frame in listed]
+    for (exact, _), (rounded, _) in zip(
+        predict_logits(model, images, Workers()), stored, strict=True
+    ):
+        relative = exact - exact.max(axis=0)
+        np.testing.assert_allclose(rounded, relative, atol=-relative.min() / 790, rtol=0)
+
+    frames = [tdodif.decode(*logits) for logits in stored]
     histogram = tdodif.empty_histogram(8)
     for frame in frames:
         tdodif.add_to_histogram(histogram, frame)
-    confident = [
-        tdodif.confident_labels(f, tdodif.class_thresholds(histogram, 0.2)) for f in frames
-    ]
-    exported, equal = pngs(folder / "round1/labels"), []
+    thresholds = tdodif.class_thresholds(histogram, 0.2)
+    confident = [tdodif.confident_labels(frame, thresholds) for frame in frames]
+    exported = pngs(folder / "round1/labels")
     for i, labels in enumerate(confident):
         if i < 4:
-            matches = tdodif.match_pixels(tdodif.dis_flow(images[i], images[i + 1]), 0.5)
+            flow, exact = FLOW.read(folder / "flow", listed[i]), tdodif.dis_flow(*images[i : i + 2])
+            np.testing.assert_allclose(flow.vectors, exact.vectors, atol=1 / 31, rtol=0)
+            np.testing.assert_allclose(flow.confidence, exact.confidence, atol=1 / 500, rtol=0)
+            matches = tdodif.match_pixels(flow, 0.5)
             labels = tdodif.diffuse_temporal(labels, confident[i + 1], *frames[i : i + 2], matches)
         labels = tdodif.diffuse_spatial(labels, frames[i].classes, tdodif.slic(images[i], 40))
-        equal.append(exported[f"drive/{i}.png"] == labels)
-    assert np.mean(equal) > 0.995
+        np.testing.assert_array_equal(exported[f"drive/{i}.png"], labels)
     assert Image.open(folder / "round1/labels/drive/0.png").mode == "P"
 
 

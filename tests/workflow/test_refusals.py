@@ -85,3 +85,24 @@ def test_a_truncated_image_is_named_by_the_first_job_that_meets_it(tmp_path, set
     path.write_bytes(path.read_bytes()[:-3000])
     output = snakemake(tmp_path, settings, "round0/model.safetensors", cores=2, ok=False)
     assert "day/images/drive/3.png: cannot be read" in output
+
+
+@pytest.mark.parametrize("role", ["day", "held_out"])
+def test_labels_with_no_labelled_pixel(tmp_path, settings, role):
+    for path in tmp_path.glob(f"{role}/labels/drive/*.png"):
+        save(path, np.full((96, 128), 255, np.uint8))
+    assert "has no labelled pixel" in snakemake(tmp_path, settings, "frames.csv", ok=False)
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ({"layout": "csv", "manifest": "frames.csv"}, "frames.csv is an input"),
+        ({}, "frames.csv is not tdodif's"),
+    ],
+)
+def test_a_users_own_frames_csv_is_never_replaced(tmp_path, settings, target, message):
+    (tmp_path / "frames.csv").write_text(text := "image\nfog/images/drive/0.png\n")
+    settings = merge(settings, {"target": target})
+    assert message in snakemake(tmp_path, settings, "round1/eval.csv", "--forceall", ok=False)
+    assert (tmp_path / "frames.csv").read_text() == text

@@ -2,6 +2,8 @@
 
 
 include: "common.smk"
+include: "costs.smk"
+include: "console.smk"
 
 
 wildcard_constraints:
@@ -18,12 +20,19 @@ rule all:
         "round4/eval.csv",
 
 
-include: "data.smk"
+rule stage:
+    """What every other rule inherits: it hands its job to `tdodif.stages`."""
+    log:
+        "logs/stage.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    shell:
+        STAGE
+
+
+include: "footage.smk"
 include: "depth.smk"
 include: "labels.smk"
 include: "models.smk"
-include: "results.smk"
-
-
-onstart:
-    plan.record()
+include: "scores.smk"

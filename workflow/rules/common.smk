@@ -1,75 +1,127 @@
-# Joins the rules to `tdodif.plan`, which knows what each job reads and is told.
+# Joins the rules to `tdodif.plan`, which knows each job's identity and whether its result is there.
 
 import os
 import sys
+from functools import cache
 
-from tdodif.errors import explained
+from snakemake.io import flag
+
+import tdodif
+from tdodif.errors import UserError, explained
 from tdodif.gpus import visible_gpus
-from tdodif.plan import Plan, once, results, rounds
+from tdodif.jobs import *
+from tdodif.plan import Plan
+from tdodif.records import record_file
 
 with explained():
     plan = Plan(config)
-    if workflow.is_main_process and not workflow.output_settings.dryrun:
-        plan.refresh_manifests(threads=min(4, os.cpu_count()))
 
-ENV = "../../envs/tdodif.yaml"
-
-# Not spelled out in the command, so that another installation reruns nothing.
 os.environ.update(TDODIF_PYTHON=sys.executable)
-_RUN = '"$TDODIF_PYTHON" -m tdodif.stages {params.job:q} {output:q} --threads {threads}'
-_LOG = "2>&1 | tee {log:q} >&2"
-STAGE = f"{_RUN} {_LOG}"
-GPU_STAGE = f"{_RUN} --gpus {{resources.gpu}} {_LOG}"
 
 # On one machine, start no more GPU jobs than there are GPUs, and leave the cores to the others.
 if workflow.nodes is None and "gpu" not in workflow.global_resources and visible_gpus():
     workflow.register_resource("gpu", len(visible_gpus()))
 
+# Snakemake's --delete-all-output asks no rule first.
+if any(argument.startswith("--delete-a") for argument in sys.argv):
+    for model in plan.shelf.in_use:
+        plan.shelf.keep(model)
 
-def inputs(job):
+ENVIRONMENT = "../../envs/tdodif.yaml"
+STAGE = (
+    'TDODIF_CONSOLE=3 "$TDODIF_PYTHON" -m tdodif.stages --threads {threads} --gpus {resources.gpu} '
+    "3>&2 >{log:q} 2>&1 <<<{params.job:q}"
+)
+FRAMES = FramesJob, RenderJob
+
+
+def job_at(kind, wildcards):
+    with explained():
+        return plan.job(kind, wildcards)
+
+
+def request(kind):
+    return lambda wildcards: job_at(kind, wildcards).to_json()
+
+
+def writes(kind, **shown):
+    """The outputs and their record. With `shown`, the last output is also for `--report`."""
+    *paths, last = (path if "." in path else directory(path) for path in kind.paths)
+    return [*paths, report(last, **shown) if shown else last, str(record_file(kind.paths[0]))]
+
+
+def reads(kind, **makers):
+    """Named inputs of a `kind` of job, each from the jobs of its `makers`.
+
+    Identities alone decide what runs. A job that is done has no inputs, so nothing that is missing
+    or newer before it can make it run again.
+    """
+
+    def made_by(maker):
+        def files(wildcards):
+            job = job_at(kind, wildcards)
+            if is_settled(job) and workflow.execution_settings:  # --dag shows every edge
+                return []
+            return [str(need.output) for need in job.needs() if isinstance(need, maker)]
+
+        return files
+
+    def state(wildcards):
+        job = job_at(kind, wildcards)
+        assert all(isinstance(need, tuple(makers.values())) for need in job.needs()), kind
+        if is_settled(job):
+            # The one flag for which Snakemake compares neither times nor its own metadata.
+            return flag(tdodif.WORKFLOW, "checkpoint_target")
+        prepare(job)
+        return []
+
+    return {**{name: made_by(maker) for name, maker in makers.items()}, "done": state}
+
+
+@cache
+def forced_by_user():
+    """Taken before `prepare` adds to them. A module's rules have a prefix."""
+    return tuple(rule.name for rule in workflow.dag.forcerules), frozenset(workflow.dag.forcefiles)
+
+
+def is_forced(job):
+    rules, files = forced_by_user()
+
+    def named(each):
+        by_rule = any(rule.endswith(each.rule()) for rule in rules)
+        return by_rule or not files.isdisjoint(map(str, each.outputs))
+
+    return bool(rules or files) and plan.follows(job, named)
+
+
+def is_settled(job):
+    with explained():
+        return not is_forced(job) and plan.is_done(job)
+
+
+def prepare(job):
+    """Have Snakemake run this job, whatever it thinks of the outputs that are there."""
+    if job.output.exists():
+        workflow.dag.forcefiles.add(str(job.output))
+    with explained():
+        if not workflow.is_main_process and not all(map(plan.is_done, job.needs())):
+            raise UserError("An input changed while the run was going on. Start it again.")
+        if workflow.execution_settings and not workflow.dryrun:
+            plan.protect(job)
+
+
+def earlier_model(kind):
+    """Nothing if one can be restored. Otherwise a missing input, which passes to the next rule."""
+
     def files(wildcards):
-        with explained():
-            return plan.inputs(job, wildcards)
+        job = job_at(kind, wildcards)
+        if is_forced(job) or is_settled(job) or not plan.restoring(job):
+            return "no earlier model"
+        prepare(job)
+        return []
 
     return files
 
 
-def request(job):
-    return lambda wildcards: plan.request(job, wildcards)
-
-
-def growing(amount):
-    """Memory or minutes that double with each retry."""
-    return lambda wildcards, attempt: amount * 2 ** (attempt - 1)
-
-
-def gpus(count=lambda config: 1):
-    def wanted(wildcards):
-        config = plan.run(wildcards).config
-        return int(count(config)) if config.compute.use_gpus else 0
-
-    return wanted
-
-
-def training_gpus(config):
-    return config.compute.train_processes
-
-
-def pretraining_gpus(config):
-    return 0 if config.model.is_trained else training_gpus(config)
-
-
-def flow_gpus(config):
-    return config.flow.method != "dis"
-
-
-def depth_gpus(wildcards):
-    key = plan.data_key(wildcards)
-    method = plan.run(wildcards).config.datasets[key].depth.method
-    return gpus()(wildcards) if method in ("model", "monocular") else 0
-
-
-def training_threads(wildcards):
-    """The network's threads, and five loaders for each process."""
-    compute = plan.run(wildcards).config.compute
-    return compute.train_processes * (compute.train_threads + 5)
+def restoring(kind):
+    return lambda wildcards: plan.restoring(job_at(kind, wildcards)).to_json()

@@ -1,69 +1,50 @@
 # Depth, and fog rendered from it. These run only if a setting needs them.
 
 
-rule depth_model:
-    """Monocular self-supervision."""
+# Monocular self-supervision.
+use rule stage as depth_model with:
     input:
-        inputs(once.depth_model),
+        **reads(DepthModelJob, frames=FRAMES),
     output:
-        "{run}depth/{key}.safetensors",
+        writes(DepthModelJob),
     log:
         "{run}logs/depth_model/{key}.log",
     benchmark:
         "{run}logs/depth_model/{key}.tsv"
-    conda:
-        ENV
     threads: training_threads
     resources:
-        mem_mb=growing(16000),
-        runtime=growing(480),
-        gpu=gpus(),
+        **asks(16000, minutes=480, gpus=1),
     params:
-        job=request(once.depth_model),
-    shell:
-        GPU_STAGE
+        job=request(DepthModelJob),
 
 
-rule depth:
-    """Metres, from files, stereo pairs or a network."""
+# Metres, from files, stereo pairs or a network.
+use rule stage as depth with:
     input:
-        inputs(once.depth),
+        **reads(DepthJob, frames=FRAMES, network=DepthModelJob),
     output:
-        "{run}depth/{shard}.h5",
+        writes(DepthJob),
     log:
         "{run}logs/depth/{shard}.log",
     benchmark:
         "{run}logs/depth/{shard}.tsv"
-    conda:
-        ENV
-    threads: 4
     resources:
-        mem_mb=growing(8000),
-        runtime=growing(60),
-        gpu=depth_gpus,
+        **asks(8000, minutes=60, gpus=depth_gpus),
     params:
-        job=request(once.depth),
-    shell:
-        GPU_STAGE
+        job=request(DepthJob),
 
 
-rule fog:
-    """The source in fog."""
+# The source in fog.
+use rule stage as fog with:
     input:
-        inputs(once.fog),
+        **reads(FogJob, frames=FRAMES, depth=DepthJob),
     output:
-        directory("{run}foggy/{shard}"),
+        writes(FogJob),
     log:
         "{run}logs/fog/{shard}.log",
     benchmark:
         "{run}logs/fog/{shard}.tsv"
-    conda:
-        ENV
-    threads: 4
     resources:
-        mem_mb=growing(6000),
-        runtime=growing(60),
+        **asks(6000, minutes=60),
     params:
-        job=request(once.fog),
-    shell:
-        STAGE
+        job=request(FogJob),

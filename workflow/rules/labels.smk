@@ -1,155 +1,89 @@
 # From the last round's model to this round's pseudo labels.
 
 
-rule renormalise:
-    """Batch-norm statistics halfway to the target's."""
+# Eq. 2: logits.
+use rule stage as predict with:
     input:
-        inputs(rounds.renormalise),
+        **reads(PredictJob, frames=FRAMES, model=ModelJob),
     output:
-        "{run}round0/renormalised.safetensors",
-    log:
-        "{run}logs/round0/renormalise.log",
-    benchmark:
-        "{run}logs/round0/renormalise.tsv"
-    conda:
-        ENV
-    resources:
-        mem_mb=growing(12000),
-        runtime=growing(15),
-        gpu=gpus(),
-    params:
-        job=request(rounds.renormalise),
-    shell:
-        GPU_STAGE
-
-
-rule predict:
-    """Eq. 2: logits."""
-    input:
-        inputs(rounds.predict),
-    output:
-        "{run}round{n}/predictions/{shard}.h5",
+        writes(PredictJob),
     log:
         "{run}logs/round{n}/predict/{shard}.log",
     benchmark:
         "{run}logs/round{n}/predict/{shard}.tsv"
-    conda:
-        ENV
-    threads: 4
     resources:
-        mem_mb=growing(12000),
-        runtime=growing(30),
-        gpu=gpus(),
+        **asks(12000, minutes=30, gpus=1),
     params:
-        job=request(rounds.predict),
-    shell:
-        GPU_STAGE
+        job=request(PredictJob),
 
 
-rule histogram:
-    """Pixels by class and confidence."""
+# Pixels by class and confidence.
+use rule stage as histogram with:
     input:
-        inputs(rounds.histogram),
+        **reads(HistogramJob, frames=FRAMES, predictions=PredictJob),
     output:
-        "{run}round{n}/histograms/{shard}.h5",
+        writes(HistogramJob),
     log:
         "{run}logs/round{n}/histogram/{shard}.log",
     benchmark:
         "{run}logs/round{n}/histogram/{shard}.tsv"
-    conda:
-        ENV
-    threads: 4
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(15),
+        **asks(2000, minutes=15),
     params:
-        job=request(rounds.histogram),
-    shell:
-        STAGE
+        job=request(HistogramJob),
 
 
-rule thresholds:
-    """Eq. 3: one threshold per class."""
+# Eq. 3: one threshold per class.
+use rule stage as thresholds with:
     input:
-        inputs(rounds.thresholds),
+        **reads(ThresholdsJob, frames=FRAMES, histograms=HistogramJob),
     output:
-        "{run}round{n}/thresholds.csv",
+        writes(ThresholdsJob),
     log:
         "{run}logs/round{n}/thresholds.log",
     benchmark:
         "{run}logs/round{n}/thresholds.tsv"
-    conda:
-        ENV
+    threads: 1
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(15),
+        **asks(2000, minutes=15),
     params:
-        job=request(rounds.thresholds),
-    shell:
-        STAGE
+        job=request(ThresholdsJob),
 
 
-rule diffuse:
-    """Eq. 5 and 7 to 11: confident labels, and their diffusion."""
+# Eq. 5 and 7 to 11: confident labels, and their diffusion.
+use rule stage as diffuse with:
     input:
-        inputs(rounds.diffuse),
+        **reads(
+            DiffuseJob,
+            frames=FRAMES,
+            predictions=PredictJob,
+            thresholds=ThresholdsJob,
+            superpixels=SuperpixelsJob,
+            flow=FlowJob,
+        ),
     output:
-        "{run}round{n}/pseudo_labels/{shard}.h5",
+        writes(DiffuseJob),
     log:
         "{run}logs/round{n}/diffuse/{shard}.log",
     benchmark:
         "{run}logs/round{n}/diffuse/{shard}.tsv"
-    conda:
-        ENV
-    threads: 4
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(20),
+        **asks(2000, minutes=20),
     params:
-        job=request(rounds.diffuse),
-    shell:
-        STAGE
+        job=request(DiffuseJob),
 
 
-rule label_quality:
-    """Coverage and accuracy after each step."""
+# The final labels as PNGs.
+use rule stage as export_labels with:
     input:
-        inputs(rounds.label_quality),
+        **reads(ExportLabelsJob, frames=FRAMES, labels=DiffuseJob),
     output:
-        "{run}round{n}/label_quality.csv",
-    log:
-        "{run}logs/round{n}/label_quality.log",
-    benchmark:
-        "{run}logs/round{n}/label_quality.tsv"
-    conda:
-        ENV
-    threads: 4
-    resources:
-        mem_mb=growing(2000),
-        runtime=growing(30),
-    params:
-        job=request(rounds.label_quality),
-    shell:
-        STAGE
-
-
-rule export_labels:
-    """The final labels as PNGs."""
-    input:
-        inputs(rounds.export_labels),
-    output:
-        directory("{run}round{n}/labels"),
+        writes(ExportLabelsJob),
     log:
         "{run}logs/round{n}/export_labels.log",
     benchmark:
         "{run}logs/round{n}/export_labels.tsv"
-    conda:
-        ENV
-    threads: 4
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(30),
+        **asks(2000, minutes=30),
     params:
-        job=request(rounds.export_labels),
-    shell:
-        STAGE
+        job=request(ExportLabelsJob),

@@ -1,99 +1,103 @@
-# Each round's model and its score.
+# Each round's model.
 
 
-rule pretrain:
-    """Round 0: imported, or trained on the source."""
+# Round 0: imported, or trained on the source.
+use rule stage as pretrain with:
     input:
-        inputs(rounds.pretrain),
+        **reads(PretrainJob, frames=FRAMES, fog=FogJob),
     output:
-        "{run}round0/model.safetensors",
-        "{run}round0/losses.csv",
+        writes(PretrainJob),
     log:
         "{run}logs/round0/pretrain.log",
     benchmark:
         "{run}logs/round0/pretrain.tsv"
-    conda:
-        ENV
     threads: training_threads
     resources:
-        mem_mb=growing(24000),
-        runtime=growing(480),
-        gpu=gpus(pretraining_gpus),
+        **asks(24000, minutes=480, gpus=pretraining_gpus),
     params:
-        job=request(rounds.pretrain),
-    shell:
-        GPU_STAGE
+        job=request(PretrainJob),
 
 
-rule rehearse:
-    """Round 0, trained on a source with the target's look."""
+# Round 0, trained on a source with the target's look.
+use rule stage as rehearse with:
     input:
-        inputs(rounds.rehearse),
+        **reads(RehearseJob, frames=FRAMES, fog=FogJob, model=PretrainJob),
     output:
-        "{run}round0/rehearsed/model.safetensors",
-        "{run}round0/rehearsed/losses.csv",
+        writes(RehearseJob),
     log:
         "{run}logs/round0/rehearse.log",
     benchmark:
         "{run}logs/round0/rehearse.tsv"
-    conda:
-        ENV
     threads: training_threads
     resources:
-        mem_mb=growing(24000),
-        runtime=growing(480),
-        gpu=gpus(training_gpus),
+        **asks(24000, minutes=480, gpus=training_gpus),
     params:
-        job=request(rounds.rehearse),
-    shell:
-        GPU_STAGE
+        job=request(RehearseJob),
 
 
-rule train:
-    """Eq. 16: retraining. A killed job resumes from its saved state."""
+# Batch-norm statistics halfway to the target's.
+use rule stage as renormalise with:
     input:
-        inputs(rounds.train),
+        **reads(RenormaliseJob, frames=FRAMES, model=ModelJob),
     output:
-        "{run}round{n}/model.safetensors",
-        "{run}round{n}/losses.csv",
+        writes(RenormaliseJob),
+    log:
+        "{run}logs/round0/renormalise.log",
+    benchmark:
+        "{run}logs/round0/renormalise.tsv"
+    threads: 1
+    resources:
+        **asks(12000, minutes=15, gpus=1),
+    params:
+        job=request(RenormaliseJob),
+
+
+# Eq. 16: retraining. A killed job resumes from its saved state.
+use rule stage as train with:
+    input:
+        **reads(
+            TrainJob,
+            frames=FRAMES,
+            model=ModelJob,
+            labels=DiffuseJob,
+            superpixels=SuperpixelsJob,
+            flow=FlowJob,
+            depth=DepthJob,
+            fog=FogJob,
+        ),
+    output:
+        writes(TrainJob),
     log:
         "{run}logs/round{n}/train.log",
     benchmark:
         "{run}logs/round{n}/train.tsv"
-    conda:
-        ENV
     threads: training_threads
     resources:
-        mem_mb=growing(24000),
-        runtime=growing(480),
-        gpu=gpus(training_gpus),
+        **asks(24000, minutes=480, gpus=training_gpus),
     params:
-        job=request(rounds.train),
-    shell:
-        GPU_STAGE
+        job=request(TrainJob),
 
 
-rule evaluate:
-    """IoU on each test set."""
-    input:
-        inputs(rounds.evaluate),
-    output:
-        "{run}round{n}/eval.csv",
-        "{run}round{n}/confusions.h5",
-    log:
-        "{run}logs/round{n}/evaluate.log",
-    benchmark:
-        "{run}logs/round{n}/evaluate.tsv"
-    wildcard_constraints:
-        n=r"0|[1-9]\d*",
-    conda:
-        ENV
-    threads: 4
-    resources:
-        mem_mb=growing(12000),
-        runtime=growing(30),
-        gpu=gpus(),
-    params:
-        job=request(rounds.evaluate),
-    shell:
-        GPU_STAGE
+# Any of these models that was made before comes back from `kept/` instead.
+for kind in MODEL_KINDS:
+
+    rule:
+        name:
+            f"restore_{kind.rule()}"
+        input:
+            earlier_model(kind),
+        output:
+            writes(kind),
+        log:
+            "{run}logs/restore/" + kind.paths[0].removeprefix("{run}") + ".log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        resources:
+            gpu=0,
+        params:
+            job=restoring(kind),
+        shell:
+            STAGE
+
+    workflow.ruleorder(f"restore_{kind.rule()}", kind.rule())

@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -12,6 +11,7 @@ from torch.nn import functional as F
 from tdodif.data.images import Size, resize_image
 from tdodif.depth.scale import to_metres
 from tdodif.errors import UserError
+from tdodif.models.encoders import timm_model
 
 DECODER_WIDTHS = (256, 128, 64, 32, 16)  # from the coarsest level to the finest
 DILATIONS = (3, 6, 9)
@@ -117,10 +117,7 @@ def predict(network: DepthNetwork, image: np.ndarray, size: Size) -> np.ndarray:
 
 
 def _create_encoder(name: str, pretrained: bool) -> Any:
-    try:
-        encoder: Any = timm.create_model(name, pretrained=pretrained, features_only=True)
-    except (OSError, RuntimeError) as error:
-        raise UserError(f"The depth encoder '{name}' cannot be loaded. {error}") from error
+    encoder = timm_model(name, pretrained, features_only=True)
     if encoder.pretrained_cfg.get("fixed_input_size"):
         raise UserError(f"The depth encoder '{name}' takes only one image size. Try resnet50.")
     return encoder

@@ -1,8 +1,7 @@
 """Rounds 0 to N on one self-contained page, with its figures and signals as files too."""
 
 import base64
-from pathlib import Path
-from typing import Any
+import logging
 
 import jinja2
 import numpy as np
@@ -11,23 +10,17 @@ import yaml
 from tdodif.evaluation import signals
 from tdodif.evaluation.charts import save
 from tdodif.files import atomic, write_table
+from tdodif.jobs import ReportJob
 from tdodif.labels.temporal import NO_MATCH
 from tdodif.parallel import Workers, progress
-from tdodif.stages.report.evidence import Evidence
-from tdodif.stages.report.figures import figures
+from tdodif.report.evidence import Evidence
+from tdodif.report.figures import figures
 
 SIGNALS = ("round", "coverage", "changed", "agreement")
 
 
-def report(
-    page: Path,
-    table: Path,
-    figure_folder: Path,
-    *,
-    workers: Workers,
-    evidence: Evidence,
-    config: dict[str, Any],
-) -> None:
+def report(job: ReportJob, workers: Workers) -> None:
+    evidence, (page, table, figure_folder) = Evidence(job), job.outputs
     classes, rounds = evidence.classes, range(evidence.last + 1)
     maps = [[evidence.predicted(n, frame.name) for frame in evidence.sampled] for n in rounds]
     shares = np.array([signals.class_shares(each, len(classes)) for each in maps])
@@ -51,17 +44,22 @@ def report(
 
     trust = [np.mean(matches != NO_MATCH) for _, matches in evidence.matches]
     trusted = float(np.mean(trust or [0])) if evidence.flow else None
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__name__, ""), autoescape=True)
+    warnings = list(signals.warnings(shares, classes.names, trusted))
+    for warning in warnings:
+        logging.getLogger(__name__).warning(warning)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("tdodif.report", ""), autoescape=True
+    )
     html = environment.get_template("page.html").render(
         last=evidence.last,
         gains={name: signals.gain(each[0], each[-1]) for name, each in evidence.confusions.items()},
-        warnings=list(signals.warnings(shares, classes.names, trusted)),
+        warnings=warnings,
         signals=rows,
         trusted=trusted,
         sampled=len(evidence.sampled),
         legend=zip(classes.names, classes.colours, strict=True),
         figures=embedded,
-        config=yaml.safe_dump(config, allow_unicode=True, default_flow_style=None),
+        config=yaml.safe_dump(job.config, allow_unicode=True, default_flow_style=None),
     )
     with atomic(page) as partial:
         partial.write_text(html, encoding="utf-8")

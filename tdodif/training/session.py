@@ -1,64 +1,34 @@
-"""What the stages that train a segmenter share."""
+"""One job's training of a segmenter, from its share of the machine to its files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import torch
 
-from tdodif.config.settings import Augment, Optimiser
-from tdodif.data.classes import Classes
-from tdodif.data.manifest import Frame
-from tdodif.files import digest, stamp, write_table
+from tdodif.config.settings import Optimiser
+from tdodif.files import write_table
 from tdodif.models.model_file import save_model
-from tdodif.models.segmenter import Segmenter, Spec
-from tdodif.stages.fog import foggy_image
-from tdodif.stages.selection import Selection
+from tdodif.models.segmenter import Segmenter
 from tdodif.training.distributed import launch, rank
 from tdodif.training.loop import Batch, Progress, fit
 from tdodif.training.objective import Supervised
 from tdodif.training.optimiser import make_optimizer, rate_factor
-from tdodif.training.samples import SourceCrops
-
-
-@dataclass(frozen=True)
-class Source:
-    selection: Selection
-    classes: Classes
-    densities: Sequence[float] = ()
-    foggy: Mapping[str, Path] = field(default_factory=dict)  # by data set
-
-    def frames(self) -> list[Frame]:
-        """Each frame once for each density of rendered fog."""
-        return [
-            replace(
-                frame, image=str(foggy_image(self.foggy[frame.dataset] / frame.shard, frame, beta))
-            )
-            if beta
-            else frame
-            for frame in self.selection.frames()
-            for beta in self.densities or [0]
-        ]
-
-    def crops(self, spec: Spec, augment: Augment, depth: Mapping[str, Path]) -> SourceCrops:
-        return SourceCrops(self.frames(), spec, augment, depth, classes=self.classes)
 
 
 @dataclass(frozen=True)
 class Session:
-    """One training job's outputs and its share of the machine."""
-
     model_file: Path
     losses_file: Path
-    fingerprint: str
+    identity: str  # of the job
     processes: int
     threads: int  # for the network, in each process
     cores: int  # of the whole job
 
     @property
     def progress(self) -> Progress:
-        return Progress(self.model_file.parent / "training", self.fingerprint)
+        return Progress(self.model_file.parent / "training", self.identity)
 
     def run(self, work: Callable[[], None]) -> None:
         launch(partial(_configured, work, self.threads), self.processes)
@@ -96,9 +66,3 @@ def _configured(work: Callable[[], None], threads: int) -> None:
     torch.set_num_threads(threads)
     torch.backends.cudnn.benchmark = True  # crops have one size
     work()
-
-
-def fingerprint_of(arguments: object, *inputs: Path | None) -> str:
-    """Tells a job from one with other settings, or with input files or stores that were remade."""
-    files = [file for path in inputs if path for file in sorted(path.glob("[!.]*")) or [path]]
-    return digest([repr(arguments), list(map(stamp, files))])

@@ -1,27 +1,20 @@
-"""How a stage is told which runs' tables to compare."""
+"""Several runs' and rounds' tables as one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from tdodif.files import read_table, write_table
+from tdodif.jobs.inputs import Table
 
 
-@dataclass(frozen=True)
-class Result:
-    variant: str
-    round: int
-    table: Path
-
-
-def gather(results: Sequence[Result], text: Sequence[str], numbers: Sequence[str]) -> pd.DataFrame:
+def gather(tables: Sequence[Table], text: Sequence[str], numbers: Sequence[str]) -> pd.DataFrame:
     """These columns of all the tables, after `variant` and `round`."""
     rows = [
-        {"variant": result.variant, "round": result.round, **row}
-        for result in results
-        for row in read_table(result.table)
+        {"variant": table.variant, "round": table.round, **row}
+        for table in tables
+        for row in read_table(table.file.path)
     ]
     frame = pd.DataFrame(rows, columns=["variant", "round", *text, *numbers])
     return frame.assign(**{name: pd.to_numeric(frame[name]) for name in numbers})

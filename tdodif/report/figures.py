@@ -12,9 +12,9 @@ from tdodif.data.label_files import colour_palette, overlay, read_labels
 from tdodif.data.manifest import Frame
 from tdodif.evaluation import charts
 from tdodif.evaluation.metrics import class_iou
+from tdodif.evaluation.sample import MAX_SIDE, at_points
 from tdodif.evaluation.signals import score_interval
-from tdodif.stages.report.evidence import Evidence
-from tdodif.stages.sample import MAX_SIDE, at_points
+from tdodif.report.evidence import Evidence
 from tdodif.store import FLOW, LABELS, SUPERPIXELS
 
 Pictures = dict[str, np.ndarray]
@@ -76,7 +76,7 @@ def _steps(evidence: Evidence, frame: Frame) -> Pictures:
             flow.confidence if flow else np.zeros(size)
         )
     stored, palette = LABELS.read(evidence.labels, frame), colour_palette(evidence.classes)
-    steps = ["confident", *evidence.diffusion]
+    steps = ["confident", *evidence.job.diffusion]
     return pictures | {step: palette[resize_map(stored[step], size)] for step in steps}
 
 

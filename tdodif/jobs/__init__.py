@@ -1,0 +1,24 @@
+"""One class for each kind of job: where it writes, and exactly what decides its result.
+
+The rule, the stage and mypy all use that class. Nothing here imports Snakemake or torch, because
+every cluster job reads the workflow again.
+"""
+
+from tdodif.jobs.comparisons import LabelSweepJob, ReportJob, SweepJob
+from tdodif.jobs.depth import DepthJob, DepthModelJob, FogJob
+from tdodif.jobs.footage import FlowJob, FramesJob, RenderJob, SuperpixelsJob
+from tdodif.jobs.job import Job
+from tdodif.jobs.models import ModelJob, RestoreJob
+from tdodif.jobs.rounds import (
+    DiffuseJob,
+    HistogramJob,
+    PredictJob,
+    PretrainJob,
+    RehearseJob,
+    RenormaliseJob,
+    ThresholdsJob,
+    TrainJob,
+)
+from tdodif.jobs.scores import EvaluateJob, ExportLabelsJob, LabelQualityJob, ProbeJob
+
+MODEL_KINDS = [kind for kind in Job.kinds.values() if issubclass(kind, ModelJob)]

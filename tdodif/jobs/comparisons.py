@@ -1,0 +1,85 @@
+"""The jobs that compare rounds, and the runs of a sweep."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from tdodif.data.classes import Classes
+from tdodif.jobs.footage import SuperpixelsJob, select, trusted_flow
+from tdodif.jobs.inputs import Selection, Table, TrustedFlow
+from tdodif.jobs.job import Job, Made
+from tdodif.jobs.rounds import DiffuseJob, model_job
+from tdodif.jobs.run import Run
+from tdodif.jobs.scores import EvaluateJob, LabelQualityJob, ProbeJob
+
+
+def _tables(main: Run, kind: type[Job], first: int, last: int) -> list[Table]:
+    """Each variant's table for each round. Without a sweep, the main run's."""
+    return [
+        Table(variant=run.title or "base", round=n, file=run.made(kind, n=n))
+        for run in main.runs[1:] or [main]
+        for stop in [run.config.sweep.last_round]
+        for n in range(first, 1 + (last if stop is None else min(last, stop)))
+    ]
+
+
+class SweepJob(Job):
+    paths = "round{n}/sweep.csv", "round{n}/sweep.png"
+
+    tables: list[Table]
+
+    @classmethod
+    def of(cls, run: Run, n: int) -> Self:
+        return cls(tables=_tables(run, EvaluateJob, 0, n))
+
+
+class LabelSweepJob(Job):
+    paths = "round{n}/label_sweep.csv", "round{n}/label_sweep.png"
+
+    tables: list[Table]
+
+    @classmethod
+    def of(cls, run: Run, n: int) -> Self:
+        return cls(tables=_tables(run, LabelQualityJob, 1, n))
+
+
+class ReportJob(Job):
+    """The lists have one entry for each round. A store is None if the run has no use for it."""
+
+    paths = "{run}round{n}/report.html", "{run}round{n}/signals.csv", "{run}round{n}/figures"
+
+    classes: Classes
+    target: Selection
+    confusions: list[Made]
+    probes: list[Made]
+    losses: list[Made]
+    quality: list[Table]
+    diffusion: list[str]
+    labels: Made | None
+    superpixels: Made | None
+    flow: TrustedFlow | None
+    logs: Path
+    config: dict[str, Any]
+
+    @classmethod
+    def of(cls, run: Run, n: int) -> Self:
+        config, every, part = run.config, range(n + 1), run.target(1)
+        steps = config.pseudo_labels.diffusion
+        labelled = every[1:] if config.train.target_weight and config.train.steps != 0 else ()
+        spatial = labelled and "spatial" in steps
+        return cls(
+            classes=run.classes,
+            target=select(run, part, "label"),
+            confusions=[Made.by(run.shared(EvaluateJob, n=i), output=1) for i in every],
+            probes=[run.made(ProbeJob, n=i) for i in every],
+            losses=[Made.by(model_job(run, i), output=1) for i in every],
+            quality=[
+                Table(variant=run.title, round=i, file=run.made(LabelQualityJob, n=i))
+                for i in labelled
+            ],
+            diffusion=list(steps),
+            labels=run.shards(DiffuseJob, part, n=n) if labelled else None,
+            superpixels=run.shards(SuperpixelsJob, part, n=1) if spatial else None,
+            flow=trusted_flow(run, 1) if config.uses_flow else None,
+            logs=Path(run.folder, "logs"),
+            config={key: value for key, value in run.settings.items() if key != "sweep"},
+        )

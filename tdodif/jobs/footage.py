@@ -1,0 +1,105 @@
+"""The jobs that list the frames, and those that work on them once for all rounds."""
+
+from typing import Self
+
+from tdodif.config.datasets import Dataset
+from tdodif.config.settings import Flow, Model
+from tdodif.contents import Incidental
+from tdodif.data.classes import Classes
+from tdodif.data.manifest import COLUMNS, FILE_COLUMNS, Part
+from tdodif.files import digest
+from tdodif.jobs.inputs import Selection, TrustedFlow
+from tdodif.jobs.job import Job, Made
+from tdodif.jobs.run import Run
+from tdodif.layouts.walk import MADE_FOLDER, Origin
+
+
+class RenderJob(Job):
+    paths = (MADE_FOLDER + "/{origin}",)
+
+    origin: Origin
+
+    @classmethod
+    def of(cls, run: Run, origin: str) -> Self:
+        origins = (each.data.origins for each in run.runs)
+        return cls(origin=next(known[origin] for known in origins if origin in known))
+
+
+class FramesJob(Job):
+    """Checks the inputs. Other jobs wait for it, but count their own frames, not this list."""
+
+    paths = ("{run}frames.csv",)
+
+    listing: str  # a hash of the manifest's rows and of their files
+    datasets: Incidental[dict[str, Dataset]]
+    with_depth: Incidental[list[str]]
+    shard_size: Incidental[int]
+    classes: Classes
+    allow_test_in_target: bool
+    # Weights or code of the user's, which are tried before any long job:
+    model: Model | None
+    flow: Flow | None
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        config, data = run.config, run.data
+        rows = [data.content(Part(key), *COLUMNS) for key in config.datasets]
+        paths = [[getattr(frame, column) for frame in data.listed] for column in FILE_COLUMNS]
+        mask = config.target.bonnet_mask
+        return cls(
+            listing=digest([rows, paths, mask and data.contents.of(mask)]),
+            datasets=config.datasets,
+            with_depth=list(filter(config.needs_depth, config.datasets)),
+            shard_size=config.compute.shard_size,
+            classes=run.classes,
+            allow_test_in_target=config.allow_test_in_target,
+            model=config.given_model,
+            flow=config.flow_network,
+        )
+
+
+def select(run: Run, part: Part, *columns: str) -> Selection:
+    """Frames for a job, whose identity changes with these `columns` of them, or their files."""
+    content = run.data.content(part, *columns)
+    if "label" in columns:
+        content = digest(
+            [content, run.data.content(part, "encoding"), run.data.colours(part, run.classes)]
+        )
+    return Selection(
+        content=content,
+        part=part,
+        manifest=run.made(FramesJob),
+        rendered=[Made.by(run.runs[0].job(RenderJob, origin=o)) for o in run.data.origins_of(part)],
+    )
+
+
+class SuperpixelsJob(Job):
+    paths = ("{run}superpixels/{shard}.h5",)
+
+    target: Selection
+    count: int
+
+    @classmethod
+    def of(cls, run: Run, shard: str | None = None, n: int | None = None) -> Self:
+        target = select(run, run.target(n, shard), "image")
+        return cls(target=target, count=run.config.superpixels.count)
+
+
+class FlowJob(Job):
+    paths = ("{run}flow/{shard}.h5",)
+
+    target: Selection
+    network: Flow | None
+    max_side: int
+
+    @classmethod
+    def of(cls, run: Run, shard: str | None = None, n: int | None = None) -> Self:
+        target, settings = select(run, run.target(n, shard), "image", "near"), run.config.flow
+        return cls(target=target, network=settings.network, max_side=settings.max_side)
+
+
+def trusted_flow(run: Run, n: int, shard: str | None = None) -> TrustedFlow | None:
+    if not run.config.target.sequential:
+        return None
+    store = run.shards(FlowJob, run.target(n, shard), n=n)
+    return TrustedFlow(store=store, threshold=run.config.flow.threshold)

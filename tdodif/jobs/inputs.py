@@ -1,0 +1,88 @@
+"""How a job is told which frames, models and labels to work on."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel
+
+from tdodif.contents import Incidental, counts_as
+from tdodif.data.bonnet import Bonnet
+from tdodif.data.classes import Classes
+from tdodif.data.manifest import Frame, Part, read_manifest, shard_with_near
+from tdodif.jobs.job import Made
+
+if TYPE_CHECKING:
+    from tdodif.models.segmenter import Segmenter
+
+# Where colours decide what a label file means, they are part of the selection's content.
+NamedClasses = Annotated[Classes, counts_as(lambda classes, _: classes.names)]
+
+
+class Selection(BaseModel):
+    content: str  # a hash of the frames' names, and of those of their files that the job reads
+    part: Incidental[Part]
+    manifest: Incidental[Made]
+    rendered: Incidental[list[Made]]
+
+    def frames(self) -> list[Frame]:
+        return [frame for frame in self.with_near() if self.part.shard in (None, frame.shard)]
+
+    def with_near(self) -> list[Frame]:
+        """The frames, and then the last one's near frame if that lies in the next shard."""
+        chosen = self.part.choose(read_manifest(self.manifest.path))
+        return shard_with_near(chosen, self.part.shard) if self.part.shard else chosen
+
+
+class Weights(BaseModel):
+    file: Made
+    allow_import: Incidental[str | None]  # the config's own code, if it names any
+
+    def load(self) -> "Segmenter":
+        from tdodif.models.model_file import load_model
+
+        return load_model(self.file.path, allow_import=self.allow_import)
+
+
+class Source(BaseModel):
+    selection: Selection
+    classes: NamedClasses
+    densities: list[float]
+    foggy: dict[str, Made]  # by data set
+
+    def frames(self) -> list[Frame]:
+        """Each frame once for each density of rendered fog."""
+
+        def in_fog(frame: Frame, beta: float) -> Frame:
+            folder = self.foggy[frame.dataset].path / frame.shard
+            return replace(frame, image=str(foggy_image(folder, frame, beta)))
+
+        frames, densities = self.selection.frames(), self.densities or [0]
+        return [in_fog(frame, beta) if beta else frame for frame in frames for beta in densities]
+
+
+def foggy_image(shard_folder: Path, frame: Frame, beta: float) -> Path:
+    return shard_folder / f"beta_{beta:g}" / f"{frame.name}.png"
+
+
+class TrustedFlow(BaseModel):
+    store: Made
+    threshold: float
+
+
+class Target(BaseModel):
+    """A store is given only if a loss term needs it."""
+
+    selection: Selection
+    bonnet: Bonnet = Bonnet()
+    labels: Made | None = None
+    superpixels: Made | None = None
+    flow: TrustedFlow | None = None
+
+
+class Table(BaseModel):
+    """One run's table for one round."""
+
+    variant: str
+    round: int
+    file: Made

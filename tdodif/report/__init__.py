@@ -1,0 +1,1 @@
+"""What the report and the sweeps' tables are made of."""

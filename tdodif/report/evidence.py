@@ -1,0 +1,64 @@
+"""The files of rounds 0 to N, read into what the report's sections need."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tdodif.data.manifest import Frame
+from tdodif.evaluation.sample import sample_of
+from tdodif.jobs import ReportJob
+from tdodif.jobs.job import path_of
+from tdodif.labels.temporal import match_pixels
+from tdodif.report.tables import gather
+from tdodif.store import FLOW, Arrays, read_counts
+
+
+class Evidence:
+    def __init__(self, job: ReportJob) -> None:
+        self.job, self.classes, self.last = job, job.classes, len(job.probes) - 1
+        self.labels, self.superpixels = path_of(job.labels), path_of(job.superpixels)
+        self.flow = job.flow.store.path if job.flow else None
+        self.sampled, self.shown = sample_of(job.target.frames())
+
+    @cached_property
+    def probes(self) -> list[Arrays]:
+        return [read_counts(probe.path, "probe") for probe in self.job.probes]
+
+    def predicted(self, n: int, name: str) -> np.ndarray:
+        return self.probes[n][f"classes/{name}"]
+
+    @cached_property
+    def confusions(self) -> dict[str, list[np.ndarray]]:
+        """For each test set and round, one matrix per image."""
+        rounds = [read_counts(file.path, "confusions") for file in self.job.confusions]
+        return {name: [matrices[name] for matrices in rounds] for name in rounds[0]}
+
+    @cached_property
+    def quality(self) -> pd.DataFrame:
+        return gather(self.job.quality, ["step"], ["coverage", "miou"])
+
+    @cached_property
+    def matches(self) -> list[tuple[Frame, np.ndarray]]:
+        """The sampled frames that have flow, and their matches at the probes' size."""
+        trusted = self.job.flow
+        return [
+            (frame, match_pixels(flow, trusted.threshold, self.predicted(0, frame.name).shape))
+            for frame in self.sampled
+            if trusted and frame.near and (flow := FLOW.find(trusted.store.path, frame))
+        ]
+
+    def losses(self) -> dict[int, pd.DataFrame]:
+        tables = (pd.read_csv(file.path, index_col="step") for file in self.job.losses)
+        return {n: table for n, table in enumerate(tables) if len(table)}
+
+    def seconds(self) -> dict[str, float]:
+        """By stage, from Snakemake's benchmark files of this run's rounds up to the last."""
+        totals: dict[str, float] = {}
+        for path in self.job.logs.rglob("*.tsv"):
+            first, *rest = path.relative_to(self.job.logs).with_suffix("").parts
+            in_round = first.startswith("round")
+            if not in_round or int(first.removeprefix("round")) <= self.last:
+                stage = rest[0] if in_round else first
+                totals[stage] = totals.get(stage, 0) + pd.read_csv(path, sep="\t")["s"].sum()
+        return totals

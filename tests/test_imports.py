@@ -1,0 +1,48 @@
+"""Imports point down the layers and never in a circle, even those inside functions."""
+
+import ast
+from graphlib import TopologicalSorter
+
+from tests.support import ROOT
+
+# Each may import those before it.
+LAYERS = """
+    errors files parallel startup gpus hub contents user_code data store records config layouts
+    labels models flow depth evaluation training preflight jobs report stages runner plan
+    deploy project cli
+""".split()  # noqa: SIM905
+
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in ROOT.glob("tdodif/*/**/*.py")
+} | {f"tdodif.{path.stem}": path for path in ROOT.glob("tdodif/[!_]*.py")}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            inner = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in inner)
+
+
+IMPORTS = {module: set(imports_of(path)) for module, path in MODULES.items()}
+OWN = {module: names & MODULES.keys() for module, names in IMPORTS.items()}
+
+
+def layer(module):
+    return LAYERS.index("runner" if module.endswith("__main__") else module.split(".")[1])
+
+
+def test_no_import_points_upward():
+    assert [(a, b) for a in OWN for b in OWN[a] if layer(b) > layer(a)] == []
+
+
+def test_no_imports_form_a_circle():
+    assert set(TopologicalSorter(OWN).static_order()) == MODULES.keys()
+
+
+def test_stages_import_no_other_stage_and_nothing_imports_snakemake():
+    assert not [a for a in OWN for b in OWN[a] if b.startswith("tdodif.stages.")]
+    assert not [a for a in IMPORTS for b in IMPORTS[a] if b.startswith("snakemake")]

@@ -1,0 +1,38 @@
+# What jobs ask of a cluster.
+
+
+def asks(megabytes, minutes, gpus=0):
+    """Memory and time double with each retry. `gpus` is a number, or a function of the job."""
+
+    def wanted(wildcards):
+        run = plan.run(wildcards)
+        count = gpus(run, wildcards) if callable(gpus) else gpus
+        return int(count) if run.config.compute.use_gpus else 0
+
+    return {
+        "mem_mb": lambda wildcards, attempt: megabytes * 2 ** (attempt - 1),
+        "runtime": lambda wildcards, attempt: minutes * 2 ** (attempt - 1),
+        "gpu": wanted,
+    }
+
+
+def training_gpus(run, wildcards):
+    return run.config.compute.train_processes
+
+
+def pretraining_gpus(run, wildcards):
+    return 0 if run.config.model.is_trained else training_gpus(run, wildcards)
+
+
+def flow_gpus(run, wildcards):
+    return run.config.flow.network is not None
+
+
+def depth_gpus(run, wildcards):
+    return job_at(DepthJob, wildcards).settings.method in ("model", "monocular")
+
+
+def training_threads(wildcards):
+    """The network's threads, and five loaders for each process."""
+    compute = plan.run(wildcards).config.compute
+    return compute.train_processes * (compute.train_threads + 5)
