@@ -18,7 +18,7 @@ from tdodif.data.manifest import Frame
 from tdodif.data.street import render
 from tdodif.models.device import default_device
 from tdodif.models.inference import predict_logits
-from tdodif.models.model_file import initial_model
+from tdodif.models.initial import initial_model
 from tdodif.parallel import Workers
 from tdodif.store import PREDICTIONS
 from tdodif.training.loop import fit

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from tdodif.errors import explained
+from tdodif.errors import UserError, explained
 from tdodif.startup import speed_up_imports
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 ModelFile = Annotated[Path, typer.Argument(help="A roundN/model.safetensors.")]
 AllowImport = Annotated[
-    str | None, typer.Option(help="The module:Class that the model was made from, if your own.")
+    str | None, typer.Option(help="The model's `model.name`, if that is Python code.")
 ]
 
 
@@ -23,6 +23,12 @@ class Form(StrEnum):
     VIDEO = "video"
     CITYSCAPES = "cityscapes"
     ACDC = "acdc"
+
+
+class Precision(StrEnum):
+    FLOAT32 = "float32"
+    FLOAT16 = "float16"
+    INT8 = "int8"
 
 
 @app.command()
@@ -77,23 +83,38 @@ def predict(
 @app.command()
 def export(
     model: ModelFile,
-    out: Annotated[Path, typer.Option(help="The .onnx file to write.")],
-    height: Annotated[int, typer.Option(min=32, help="Of the frames.")] = 1080,
-    width: Annotated[int, typer.Option(min=32, help="Of the frames.")] = 1920,
+    out: Annotated[
+        Path,
+        typer.Option(help="A .pth or .safetensors file, a Hugging Face folder, or an .onnx file."),
+    ],
+    height: Annotated[int, typer.Option(min=32, max=8192, help="Of the frames.")] = 1080,
+    width: Annotated[int, typer.Option(min=32, max=8192, help="Of the frames.")] = 1920,
+    ids: Annotated[bool, typer.Option("--ids", help="ONNX: give class ids, not logits.")] = False,
+    precision: Annotated[Precision, typer.Option(help="ONNX: of the weights.")] = Precision.FLOAT32,
+    frames: Annotated[
+        Path | None,
+        typer.Option(help="ONNX: footage to calibrate and check on. By default the run's target."),
+    ] = None,
     allow_import: AllowImport = None,
 ) -> None:
-    """Write the model as ONNX, and check it against PyTorch."""
-    from tdodif.deploy.onnx_file import export_onnx
+    """Write the model for use without tdodif: in the form that it came in, or as ONNX."""
+    is_onnx = out.suffix.lower() == ".onnx"
+    if not is_onnx and (ids or frames or precision != Precision.FLOAT32):
+        raise UserError("--ids, --precision and --frames are for ONNX. Name an .onnx file.")
+
     from tdodif.models.model_file import load_model
 
-    segmenter = load_model(model, "cpu", allow_import=allow_import)
-    difference = export_onnx(segmenter, out, (height, width))
-    rows, columns = segmenter.spec.working_size((height, width))
-    typer.echo(
-        f"Wrote {out}: image (1, 3, {rows}, {columns}) float32 RGB in 0..255 to logits "
-        f"(1, {len(segmenter.spec.classes)}, {height}, {width}), "
-        f"within {difference:.1e} of PyTorch's."
-    )
+    segmenter, size = load_model(model, "cpu", allow_import=allow_import), (height, width)
+    if is_onnx:
+        from tdodif.deploy.examples import example_frames
+        from tdodif.deploy.onnx_file import export_onnx
+
+        about = export_onnx(segmenter, out, size, example_frames(frames, model), ids, precision)
+    else:
+        from tdodif.deploy.weights import export_weights
+
+        about = export_weights(segmenter, out, size)
+    typer.echo(f"Wrote {out}. {about}")
 
 
 @app.command()

@@ -46,3 +46,7 @@ def explained() -> Iterator[None]:
             "rehearse's) or augment.crop for training, model.long_side, pseudo_labels.zooms or "
             "--tile for prediction, or flow.max_side for flow."
         )
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tdodif.config.settings import Flow, Model
+from tdodif.config.model import Model
+from tdodif.config.settings import Flow
 from tdodif.data.checks import file_problems, leaks
 from tdodif.data.classes import Classes
 from tdodif.data.manifest import Frame
@@ -21,7 +22,7 @@ def weight_problems(model: Model | None, flow: Flow | None, classes: Classes) ->
     """Load whatever weights the user gave. With none, torch is not imported."""
     try:
         if model:
-            from tdodif.models.model_file import initial_model
+            from tdodif.models.initial import initial_model
 
             initial_model(model, classes)
     except UserError as error:

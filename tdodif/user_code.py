@@ -11,8 +11,10 @@ from tdodif.contents import Contents
 from tdodif.files import digest
 
 
-def hash_code(module: str, contents: Contents) -> str:
-    """Of `module` and of all that it imports, but for other installed packages."""
+def hash_code(place: str, contents: Contents) -> str:
+    """Of a module or a .py file and of all that it imports, but for other installed packages."""
+    is_file = place.endswith(".py")
+    folder, module = (Path(place).parent, Path(place).stem) if is_file else (Path(), place)
     hashes: dict[str, str] = {}
     waiting = [module]
     while waiting:
@@ -21,7 +23,7 @@ def hash_code(module: str, contents: Contents) -> str:
             hashes[name] = ""
             package = name.rpartition(".")[0]
             waiting.append(package)
-            if file := _source(name, home=module.partition(".")[0]):
+            if file := _source(name, folder, home=module.partition(".")[0]):
                 hashes[name] = contents.of_file(file)
                 imports = contents.ask(file, _imports, "imports").split()
                 here = name if file.stem == "__init__" else package
@@ -29,14 +31,14 @@ def hash_code(module: str, contents: Contents) -> str:
     return digest({name: hashed for name, hashed in hashes.items() if hashed})
 
 
-def _source(name: str, home: str) -> Path | None:
+def _source(name: str, folder: Path, home: str) -> Path | None:
     top, *inner = name.split(".")
     if top in ("tdodif", "__main__") or top in sys.stdlib_module_names:
         return None
-    spec = PathFinder.find_spec(top, [str(Path.cwd())]) or find_spec(top)
+    spec = PathFinder.find_spec(top, [str(folder.resolve())]) or find_spec(top)
     if spec is None:
         return None
-    stems = [Path(folder, *inner) for folder in spec.submodule_search_locations or ()]
+    stems = [Path(each, *inner) for each in spec.submodule_search_locations or ()]
     files = [file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py"))]
     for file in files or [Path(spec.origin or "")] * (not inner):
         if file.is_file() and (

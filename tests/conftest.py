@@ -1,10 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import cv2
 import pytest
+import yaml
+from filelock import FileLock
 
-from tests.support import ROOT, lacking
+from tests.support import ROOT, TARGETS, lacking, small_project, snakemake
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
 os.environ.pop("TDODIF_FEATURE_CACHE", None)
@@ -18,3 +21,22 @@ def reference_data():
     if not (folder / "golden").is_dir():
         lacking(f"no reference data at {folder}; set TDODIF_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, worker_id):
+    """The folder and settings of a small run of two rounds, made once for all test processes."""
+    shared = tmp_path_factory.getbasetemp()
+    folder = (shared if worker_id == "master" else shared.parent) / "finished"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "round2/eval.csv").exists():
+            snakemake(folder, small_project(folder, compute={"shard_size": 3}), *TARGETS)
+    return folder, yaml.safe_load((folder / "settings.yaml").read_text())
+
+
+@pytest.fixture
+def moved(finished, tmp_path):
+    """A copy to change at will: with new file times, and without Snakemake's files or the logs."""
+    left_out = shutil.ignore_patterns(".*", "logs")
+    options = {"ignore": left_out, "copy_function": shutil.copyfile}
+    return shutil.copytree(finished[0], tmp_path / "moved", **options), finished[1]

@@ -13,7 +13,9 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
+from typer.testing import CliRunner
 
+from tdodif.cli import app
 from tdodif.config.base import merge
 from tdodif.data import street
 
@@ -21,6 +23,8 @@ ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 TINY = "tests.networks:Tiny"
 SIZE = (96, 128)
+# What the `finished` run has made.
+TARGETS = ("round2/eval.csv", "round0/eval.csv", "round1/label_quality.csv", "round1/labels")
 
 
 def lacking(reason):
@@ -150,3 +154,7 @@ def write_clip(path, images, times, rotation=0):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def call(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

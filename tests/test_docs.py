@@ -5,10 +5,11 @@ import pytest
 import yaml
 
 from tdodif.config import resolve
+from tdodif.config.model import Model
 from tdodif.config.reference import reference
-from tdodif.config.settings import Model
 from tdodif.data.classes import CAMVID
-from tdodif.models.model_file import initial_model, save_model
+from tdodif.models.initial import initial_model
+from tdodif.models.model_file import save_model
 from tests.support import ROOT, save, view
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tdodif.config.base import describe, merge
+from tdodif.config.base import describe, merge, suggest
 from tdodif.config.recipes import RECIPES, WITHOUT_A_SOURCE
 from tdodif.config.settings import Config
 from tdodif.errors import UserError
@@ -36,6 +36,12 @@ def conflicts(config: Config) -> Iterator[str]:
         yield "source: is needed by train.mix_weight (recipe: corda) and fog.densities. Give one."
     if not config.source and not train.target_weight and not train.mix_weight:
         yield "train.target_weight: without a source, 0 leaves no labels to train on. Raise it."
+    if mapping := config.model.mapping:
+        for name in dict.fromkeys(name for name in mapping if name not in (None, *classes.names)):
+            nearest = suggest(str(name), dict.fromkeys(classes.names)).replace("keys", "classes")
+            yield f"model.mapping: `{name}` is none of `classes`. {nearest}"
+        if unused := [name for name in classes.names if name not in mapping]:
+            yield f"model.mapping: no output stands for {', '.join(unused)}. Every class needs one."
     if train.depth_weight and not train.mix_weight:
         yield "train.depth_weight: guides class mixing. Set train.mix_weight too."
     if len(set(classes.colours)) != len(classes) or len(classes.colours) != len(classes):

@@ -1,10 +1,9 @@
 """Every setting, its default and its meaning. The defaults are `recipe: recommended`."""
 
 import math
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tdodif.config.base import (
     Count,
@@ -15,12 +14,10 @@ from tdodif.config.base import (
     Share,
     Side,
     Weight,
-    locate,
 )
 from tdodif.config.datasets import Dataset
-from tdodif.contents import Contents, counts_as
+from tdodif.config.model import Model
 from tdodif.data.classes import MAX_CLASSES, Classes, resolve_classes
-from tdodif.user_code import hash_code
 
 MAX_SUPERPIXELS = 20_000  # three times as many ids still fit in uint16
 # 0.573: PDC-Net's narrowest error distribution puts only this much within one pixel.
@@ -30,50 +27,6 @@ Byte = Annotated[int, Field(ge=0, le=255)]
 Natural = Annotated[int, Field(ge=0)]
 Zoom = Annotated[float, Field(ge=0.25, le=4)]
 Portion = Annotated[float, Field(gt=0, le=1)]
-
-
-def _model_content(name: str, contents: Contents) -> object:
-    if model_family(name) == "module":
-        return name, hash_code(name.partition(":")[0], contents)
-    return contents.of(name)
-
-
-class Model(Settings):
-    name: Annotated[str, counts_as(_model_content)] = "timm/vit_small_patch14_dinov2.lvd142m"
-    """`timm/<encoder>`, `refinenet101`, a Hugging Face id or folder, or `module:Class`."""
-    checkpoint: DataPath | None = None
-    """Round 0's weights. Without these or a Hugging Face model, round 0 trains on the source."""
-    pretrained: bool = True
-    """Start a timm or RefineNet encoder from its published weights."""
-    long_side: Side | None = None
-    """The working resolution: the network sees frames resized to this longer side. By default,
-    as the checkpoint says, or else at their own size. Labels and scores keep the frames' size."""
-    freeze_encoder: bool | None = None
-    """Train only the decoder. By default, true for a pretrained timm vision transformer."""
-
-    @field_validator("name")
-    @classmethod
-    def _folder_if_there_is_one(cls, name: str, info: ValidationInfo) -> str:
-        folder = locate(name, info)
-        return folder if model_family(name) == "huggingface" and Path(folder).is_dir() else name
-
-    @property
-    def family(self) -> str:
-        return model_family(self.name)
-
-    @property
-    def is_trained(self) -> bool:
-        return bool(self.checkpoint) or self.family == "huggingface"
-
-
-def model_family(name: str) -> str:
-    if name.startswith("timm/"):
-        return "timm"
-    if name == "refinenet101":
-        return "refinenet"
-    module, _, attribute = name.partition(":")
-    is_import = all(part.isidentifier() for part in (*module.split("."), attribute))
-    return "module" if is_import else "huggingface"
 
 
 class Augment(Settings):
@@ -323,8 +276,8 @@ class Config(Settings):
 
     @property
     def given_model(self) -> Model | None:
-        """`model`, if it names weights or code that are not ours."""
-        return self.model if self.model.is_trained or self.model.family == "module" else None
+        """`model`, unless it is just the default, which is known to work."""
+        return self.model if self.model.is_trained or self.model.name != Model().name else None
 
     @property
     def rehearsal_steps(self) -> int:

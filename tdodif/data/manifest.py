@@ -8,11 +8,13 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from natsort import natsort_keygen
 
 from tdodif.files import digest, read_table, write_table
+
+Item = TypeVar("Item")
 
 
 @dataclass(slots=True)
@@ -99,9 +101,9 @@ class Part(NamedTuple):
         return [frame if frame.near in names else replace(frame, near="") for frame in kept]
 
 
-def spread(frames: Sequence[Frame], count: int) -> Sequence[Frame]:
-    """At most `count` frames, evenly spaced."""
-    return frames[:: max(1, math.ceil(len(frames) / count))]
+def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
+    """At most `count` of them, evenly spaced."""
+    return items[:: max(1, math.ceil(len(items) / count))]
 
 
 def shard_with_near(frames: Sequence[Frame], shard: str) -> list[Frame]:

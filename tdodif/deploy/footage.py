@@ -64,15 +64,20 @@ Clip = Stills | Video
 
 def find_clips(source: Path, out: Path, rate: float | None) -> list[Clip]:
     """Everything in `source`, provided that writing its results to `out` harms no input."""
+    root = source if source.is_dir() else source.parent
+    inside = source.is_dir() and out.resolve().is_relative_to(root.resolve())
+    if source.exists() and (inside or out.resolve() == root.resolve() or out.is_file()):
+        raise UserError(f"--out: {out} is a file or lies among the inputs. Choose another folder.")
+    return clips_in(source, rate)
+
+
+def clips_in(source: Path, rate: float | None) -> list[Clip]:
     if not source.exists():
         raise UserError(f"nothing at {source.resolve()}. Check the path.")
     if source.is_dir():
         root, paths = source, natsorted(find_files(str(source), IMAGE_ENDINGS | VIDEO_ENDINGS))
     else:
         root, paths = source.parent, [source.name]
-    inside = source.is_dir() and out.resolve().is_relative_to(root.resolve())
-    if inside or out.resolve() == root.resolve() or out.is_file():
-        raise UserError(f"--out: {out} is a file or lies among the inputs. Choose another folder.")
     stem, count = Counter(split_ending(path)[0] for path in paths).most_common(1)[0]
     if count > 1:
         raise UserError(f"{count} files in {root} would share the output name {stem}. Rename one.")

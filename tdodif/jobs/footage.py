@@ -3,7 +3,8 @@
 from typing import Self
 
 from tdodif.config.datasets import Dataset
-from tdodif.config.settings import Flow, Model
+from tdodif.config.model import Model
+from tdodif.config.settings import Flow
 from tdodif.contents import Incidental
 from tdodif.data.classes import Classes
 from tdodif.data.manifest import COLUMNS, FILE_COLUMNS, Part

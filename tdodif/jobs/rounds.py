@@ -2,9 +2,11 @@
 
 from typing import Any, Self
 
-from tdodif.config.settings import Augment, Model, Pretrain, Train
+from tdodif.config.model import Model
+from tdodif.config.settings import Augment, Pretrain, Train
 from tdodif.data.bonnet import Bonnet
 from tdodif.data.manifest import Part
+from tdodif.errors import UserError
 from tdodif.jobs.depth import DepthJob, FogJob
 from tdodif.jobs.footage import SuperpixelsJob, select, trusted_flow
 from tdodif.jobs.inputs import NamedClasses, Selection, Source, Target, TrustedFlow, Weights
@@ -19,7 +21,7 @@ def model_job(run: Run, n: int) -> TrainingJob:
 
 def weights(run: Run, job: Job) -> Weights:
     settings = run.config.model
-    allowed = settings.name if settings.family == "module" else None
+    allowed = settings.name if settings.family == "callable" else None
     return Weights(file=Made.by(job), allow_import=allowed)
 
 
@@ -86,6 +88,8 @@ class TrainJob(TrainingJob):
     @classmethod
     def of(cls, run: Run, n: int) -> Self:
         config, settings, part = run.config, run.config.train, run.target(n)
+        if config.model.family == "onnx":
+            raise UserError("model.name: an ONNX file cannot train. Ask for round1/labels instead.")
         target = Target(selection=select(run, part, "image"), bonnet=config.target.bonnet)
         depth = {}
         if settings.steps != 0:

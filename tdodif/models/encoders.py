@@ -1,4 +1,4 @@
-"""timm's models as encoders: an image of any size in, a few feature maps out."""
+"""timm's models as encoders: an image in, a few feature maps out."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from tdodif.data.images import Size
-from tdodif.errors import UserError
+from tdodif.errors import UserError, first_line
 from tdodif.hub import pinned_revision
 from tdodif.models.attention import fastest_attention
 from tdodif.models.windows import Windows
@@ -27,15 +27,15 @@ def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
         if repository and (revision := pinned_revision(repository, "model.safetensors")):
             options["pretrained_cfg_overlay"] = {"hf_hub_id": f"{repository}@{revision}"}
         return timm.create_model(name, pretrained=pretrained, **options)
-    except (OSError, RuntimeError) as error:
+    except (AssertionError, OSError, RuntimeError, TypeError) as error:
         raise UserError(
-            f"timm cannot provide the encoder {name} ({str(error).splitlines()[0]}). Check the "
+            f"timm cannot provide the encoder {name} ({first_line(error)}). Check the "
             "name and the connection, or set `pretrained: false`."
         ) from None
 
 
 class Encoder(nn.Module):
-    def __init__(self, name: str, pretrained: bool) -> None:
+    def __init__(self, name: str, pretrained: bool, stretched: bool = False) -> None:
         super().__init__()
         # This also keeps out names that would make timm read a path or another repository.
         if ":" in name or not timm.is_model(name):
@@ -59,7 +59,7 @@ class Encoder(nn.Module):
         self.strides = [level["reduction"] for level in levels]
         self.settings = self.model.pretrained_cfg
         self._multiple = self.strides[-1] if self.is_transformer or windowed else 1
-        fixed = self._multiple == 1 and self.settings.get("fixed_input_size")
+        fixed = stretched and self._multiple == 1 and self.settings.get("fixed_input_size")
         self._only_size = self.settings["input_size"][1:] if fixed else None
         self.window: Size | None = None  # the most that a plain transformer sees at once
 
@@ -72,7 +72,11 @@ class Encoder(nn.Module):
         if self.is_transformer:
             return self._in_windows(images)
         maps = self.model(images)[-LEVELS:]
-        if getattr(self.model, "output_fmt", "NCHW") == "NHWC":
+        pairs = list(zip(maps, self.channels, strict=True))
+        # Not every model that puts its channels last says so.
+        if getattr(self.model, "output_fmt", "") == "NHWC" or any(
+            m.shape[1] != c for m, c in pairs
+        ):
             return [features.permute(0, 3, 1, 2) for features in maps]
         return maps
 

@@ -15,7 +15,7 @@ from tdodif.parallel import Workers
 def mean_logits(
     model: Segmenter, images: Iterable[np.ndarray], workers: Workers, zooms: Sequence[float]
 ) -> Iterator[Logits]:
-    """Over `zooms`, of which every second is also mirrored, at the resolution of the first."""
+    """Over `zooms`, of which every second is also mirrored, at the first one's resolution."""
 
     def look(index: int, frames: Iterable[np.ndarray]) -> Iterator[Logits]:
         columns = slice(None, None, -1 if index % 2 else 1)
@@ -28,9 +28,11 @@ def mean_logits(
 
 
 def _mean(looks: Sequence[Logits]) -> Logits:
-    first, *others = looks
-    total = first.values.copy()
-    for other in others:
-        for plane, addend in zip(total, other.values, strict=True):
+    first = looks[0]
+    # Logits at the frame's own size would hold no more, and cost every label stage far more.
+    size = np.minimum(first.values.shape[1:], -(np.negative(first.size) // 2))
+    total = np.zeros((len(first.values), *size), np.float32)
+    for look in looks:
+        for plane, addend in zip(total, look.values, strict=True):
             plane += cv2.resize(addend, plane.shape[::-1])
     return Logits(total / len(looks), first.size)

@@ -41,7 +41,8 @@ class FeatureCache:
 
     @torch.no_grad()
     def __call__(self, images: Tensor) -> list[Tensor]:
-        if images.is_cuda:  # computing is faster than reading
+        # On a GPU computing is faster than reading, and an exported graph cannot read.
+        if images.is_cuda or torch.compiler.is_compiling():
             return self.encoder(images)
         # One at a time even without a folder, so that the cache changes no rounding.
         per_image = [self._one(image[None]) for image in images]

@@ -1,54 +1,24 @@
-"""The segmenter contract: images in, logits and features out."""
+"""The segmenter contract: images in, logits of our classes and features out."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import torch
-from pydantic import BaseModel
 from torch import Tensor, nn
 
-from tdodif.data.classes import Classes, Colour
 from tdodif.data.images import Size
 from tdodif.errors import UserError
+from tdodif.models.families.adapter import Adapter
 from tdodif.models.output import Output
-
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
-
-
-class Spec(BaseModel):
-    """Everything but the weights that it takes to rebuild a model and to feed it."""
-
-    name: str
-    classes: tuple[str, ...]
-    colours: tuple[Colour, ...]
-    mean: tuple[float, float, float] = IMAGENET_MEAN
-    std: tuple[float, float, float] = IMAGENET_STD
-    long_side: int | None = None
-    window: Size | None = None  # the crop that a plain transformer was trained on
-    pretrained_encoder: bool = True
-    frozen_encoder: bool = False
-    huggingface_config: dict | None = None
-    correlation_channels: int | None = None  # the features' width, once CorDA's module is added
-
-    @property
-    def class_set(self) -> Classes:
-        return Classes(self.classes, self.colours)
-
-    def working_size(self, size: Size, zoom: float = 1) -> Size:
-        """The size at which the network sees a frame of `size`."""
-        scale = zoom * (self.long_side or max(size)) / max(size)
-        return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+from tdodif.models.spec import Spec
 
 
 class Segmenter(nn.Module):
-    """Wraps a network that maps normalised images to (logits, features)."""
+    """Feeds a network of any family as its spec says, and merges its outputs into classes."""
 
-    MIN_SIDE = 32  # below this, encoders run out of pixels to downsample
     mean: Tensor
     std: Tensor
 
-    def __init__(self, network: nn.Module, spec: Spec) -> None:
+    def __init__(self, network: Adapter, spec: Spec) -> None:
         super().__init__()
         self.network = network
         self.spec = spec
@@ -65,15 +35,30 @@ class Segmenter(nn.Module):
     def device(self) -> torch.device:
         return self.mean.device
 
+    @property
+    def _layout(self) -> torch.memory_format:
+        return torch.channels_last if self.spec.channels_last else torch.contiguous_format
+
     def forward(self, images: Tensor) -> Output:
         """`images` is (B, 3, H, W) RGB in 0..255, of any type, at the working resolution."""
-        normalised = (images - self.mean) / self.std
-        if min(images.shape[-2:]) < self.MIN_SIDE:
-            enough = [max(side, self.MIN_SIDE) for side in images.shape[-2:]]
-            normalised = nn.functional.interpolate(normalised, enough, mode="bilinear")
-        logits, features = self.network(normalised.contiguous(memory_format=torch.channels_last))
-        output = Output(logits.float(), features)
+        normalised = ((images.flip(1) if self.spec.bgr else images) - self.mean) / self.std
+        logits, features = self.spec.sizes.run(self._run, normalised)
+        output = Output(self._merged(logits), features)
         return self.correlation(output) if self.correlation else output
+
+    def _run(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        logits, features = self.network(images.contiguous(memory_format=self._layout))
+        return logits.float(), features
+
+    def _merged(self, logits: Tensor) -> Tensor:
+        """A class's probability is the sum of its outputs'. Unmapped outputs are left alone."""
+        if not self.spec.mapping:
+            return logits
+        groups: list[list[Tensor]] = [[] for _ in self.spec.classes]
+        for plane, index in zip(logits.contiguous().unbind(1), self.spec.mapping, strict=True):
+            if index is not None:
+                groups[index].append(plane)
+        return torch.stack([torch.stack(g).logsumexp(0) if g[1:] else g[0] for g in groups], 1)
 
     def add_correlation(self, channels: int) -> None:
         from tdodif.models.correlation import TaskCorrelation  # with depth off, never imported
@@ -83,16 +68,12 @@ class Segmenter(nn.Module):
 
     def limit_view(self, window: Size) -> None:
         """From now on, a plain transformer encodes larger images in windows of this size."""
-        if hasattr(self.network, "limit_view") and self.network.is_transformer:
+        if self.network.is_transformer:
             self.spec.window = window
-            self.network.limit_view(window)  # type: ignore[operator]
-
-    def encoder_parameters(self) -> Iterator[nn.Parameter]:
-        """Those that a network names by this same method. All others count as its decoder."""
-        return getattr(self.network, "encoder_parameters", lambda: iter(()))()
+            self.network.limit_view(window)
 
     def freeze_encoder(self) -> None:
-        if not (parameters := set(self.encoder_parameters())):
+        if not (parameters := set(self.network.encoder_parameters())):
             raise UserError(
                 f"model.freeze_encoder: {self.spec.name} does not say what its encoder is. Give it "
                 "an `encoder_parameters()` method, or remove the setting."
@@ -102,8 +83,7 @@ class Segmenter(nn.Module):
             parameter.requires_grad_(False)
         layers = ((layer, set(layer.parameters())) for layer in self.network.modules())
         self._frozen = [layer.eval() for layer, own in layers if own and own <= parameters]
-        if hasattr(self.network, "freeze_encoder"):
-            self.network.freeze_encoder()  # type: ignore[operator]
+        self.network.freeze_encoder()
 
     def train(self, mode: bool = True) -> Self:
         """A frozen encoder also keeps its batch-norm statistics, and drops nothing out."""
@@ -115,7 +95,7 @@ class Segmenter(nn.Module):
     def probe(self) -> Output:
         """The output for a small blank image, which tells the class and channel counts."""
         with torch.no_grad():
-            return self.eval()(torch.zeros(1, 3, 64, 64, device=self.device))
+            return self.eval()(torch.zeros(1, 3, 128, 128, device=self.device))
 
     def place(self, device: torch.device | str) -> "Segmenter":
-        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self.to(device, memory_format=self._layout)  # type: ignore[call-overload]

@@ -59,7 +59,7 @@ def _overlaps(run: Run) -> Iterator[str]:
 
     inputs = [
         ("model.checkpoint", config.model.checkpoint),
-        ("model.name", config.model.name),
+        ("model.name", config.model.name.partition(":")[0]),
         ("flow.weights", config.flow.weights),
     ]
     for key, data in config.datasets.items():
@@ -106,5 +106,8 @@ def _slower_problems(run: Run, with_weights: bool) -> Iterator[str]:
     ]
     workers = Workers(min(4, os.cpu_count() or 1))
     yield from data_problems(frames, run.classes, config.allow_test_in_target, workers)
+    conflicted = any(problem.startswith("model.") for problem in conflicts(config))
     if with_weights:
-        yield from weight_problems(config.given_model, config.flow_network, run.classes)
+        yield from weight_problems(
+            None if conflicted else config.given_model, config.flow_network, run.classes
+        )

@@ -6,7 +6,7 @@ import torch
 
 from tdodif.jobs import PretrainJob
 from tdodif.models.device import default_device
-from tdodif.models.model_file import initial_model
+from tdodif.models.initial import initial_model
 from tdodif.parallel import Workers
 from tdodif.training.objective import Supervised
 from tdodif.training.optimiser import class_weights

@@ -9,7 +9,7 @@ from tdodif.errors import UserError
 from tdodif.evaluation.metrics import coverage
 from tdodif.jobs import TrainJob
 from tdodif.jobs.job import path_of
-from tdodif.models.segmenter import Spec
+from tdodif.models.spec import Spec
 from tdodif.parallel import Workers
 from tdodif.store import LABELS
 from tdodif.training.batch_norm import adopt_statistics, freeze_statistics

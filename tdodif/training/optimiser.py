@@ -7,12 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tdodif.config.settings import Optimiser, model_family
+from tdodif.config.settings import Optimiser
 from tdodif.data.manifest import spread
 from tdodif.models.segmenter import Segmenter
 from tdodif.training.samples import SourceCrops
 
-_FOREIGN_RATE = 0.05  # of the default, which would wreck a decoder deeper than ours
 _WARM_UP = 0.05  # of a decaying schedule
 _RAREST = 1e-3  # a rarer class weighs no more than one with this share
 
@@ -30,9 +29,8 @@ def parameter_groups(
 
 
 def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimizer:
-    ours = model_family(model.spec.name) == "timm"
-    rate = settings.lr or settings.DEFAULT_LR * (1 if ours else _FOREIGN_RATE)
-    encoder = model.encoder_parameters() if model.spec.pretrained_encoder else ()
+    rate = settings.lr or settings.DEFAULT_LR * model.network.RATE
+    encoder = model.network.encoder_parameters() if model.spec.pretrained_encoder else ()
     groups = parameter_groups(model, encoder, rate * settings.encoder_lr_factor)
     decay = settings.weight_decay
     if settings.optimizer == "sgd":

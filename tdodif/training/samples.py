@@ -16,7 +16,7 @@ from tdodif.data.images import Size, image_size, read_image, resize_map
 from tdodif.data.label_files import read_labels
 from tdodif.data.manifest import Frame, spread
 from tdodif.labels.temporal import NO_MATCH, match_pixels
-from tdodif.models.segmenter import Spec
+from tdodif.models.spec import Spec
 from tdodif.store import DEPTH, FLOW, LABELS, SUPERPIXELS
 from tdodif.training.correspondences import choose_correspondences
 from tdodif.training.loop import Batch
@@ -135,6 +135,11 @@ def fit_crops(*domains: Crops) -> None:
     for crops in domains:
         sizes = [crops.spec.working_size(image_size(f.image)) for f in spread(crops.frames, 15)]
         crop = np.minimum(crop, np.median(sizes, axis=0).astype(int))
+    rule = domains[0].spec.sizes
+    if rule.only and rule.fit != "windows":  # any other crop would be resized to this
+        crop = np.array(rule.only)
+    elif rule.multiple < crop.min():
+        crop -= crop % rule.multiple
     for crops in domains:
         crops.augment = crops.augment.model_copy(update={"crop": tuple(crop.tolist())})
 

@@ -1,5 +1,6 @@
 """Images, labels and videos as people really save them read the same as clean ones."""
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -117,3 +118,21 @@ def test_a_broken_video_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(UserError, match=r"cut\.mp4"):
         video.sample_count(path, 1)
+
+
+def test_hd_video_has_its_colours_as_bt_709_defines_them(tmp_path):
+    red, green, blue = 200, 40, 60
+    luma = 0.2126 * red + 0.7152 * green + 0.0722 * blue
+    planes = (
+        16 + luma * 219 / 255,
+        *(128 + d * 224 / 255 for d in ((blue - luma) / 1.8556, (red - luma) / 1.5748)),
+    )
+    pixels = np.rint(planes).astype(np.uint8)[:, None, None] * np.ones((3, 64, 64), np.uint8)
+    with av.open(str(tmp_path / "clip.mp4"), "w") as container:
+        options = {"crf": "0", "x264-params": "colormatrix=bt709"}
+        stream = container.add_stream("libx264", rate=1, options=options)
+        stream.height, stream.width, stream.pix_fmt = 64, 64, "yuv444p"
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="yuv444p")))
+        container.mux(stream.encode())
+    [image] = video.read_video(tmp_path / "clip.mp4")
+    np.testing.assert_allclose(image[0, 0], (red, green, blue), atol=2)

@@ -1,25 +1,16 @@
 import numpy as np
-import onnxruntime
 import pytest
-import torch
 from cityscapesscripts.helpers.labels import trainId2label
-from typer.testing import CliRunner
 
 import tdodif
-from tdodif.cli import app
-from tdodif.config.settings import Model
 from tdodif.data.classes import CITYSCAPES
 from tdodif.data.video import read_video
 from tdodif.errors import UserError
-from tdodif.models.model_file import initial_model, save_model
+from tdodif.models.model_file import save_model
 from tests.networks import tiny_segmenter
-from tests.support import TINY, pngs, save, view, write_clip
+from tests.support import TINY, call, pngs, save, view, write_clip
 
 IMAGES = [view(1, index).image for index in range(3)]
-
-
-def call(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture
@@ -98,30 +89,6 @@ def test_another_frame_rate_leaves_no_stale_masks(predict):
     np.testing.assert_equal(
         predict("in", "out", "--frame-rate", 1), predict("in", "new", "--frame-rate", 1)
     )
-
-
-@pytest.mark.parametrize("encoder", ["test_resnet", "test_vit"])
-def test_onnx_gives_pytorchs_logits(tmp_path, encoder):
-    settings = Model(name=f"timm/{encoder}", pretrained=False, freeze_encoder=True)
-    model = initial_model(settings, CITYSCAPES).eval()
-    model.limit_view((64, 96))
-    save_model(tmp_path / "m.safetensors", model)
-    call(
-        "export",
-        tmp_path / "m.safetensors",
-        "--out",
-        tmp_path / "m.onnx",
-        "--height",
-        96,
-        "--width",
-        128,
-    )
-    pixels = torch.tensor(IMAGES[1]).permute(2, 0, 1)[None].float()
-    [logits] = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(
-        None, {"image": pixels.numpy()}
-    )
-    expected = torch.nn.functional.interpolate(model(pixels).logits, (96, 128), mode="bilinear")
-    np.testing.assert_allclose(logits, expected.detach(), atol=1e-4)
 
 
 def test_init_overwrites_nothing(tmp_path):

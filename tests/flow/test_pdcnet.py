@@ -159,11 +159,11 @@ def test_a_tiny_black_pair_gives_the_same_finite_flow_on_any_thread_count(checkp
         np.testing.assert_array_equal(first, second)
 
 
-def test_loading_lists_every_difference(checkpoints, tmp_path):
+def test_another_networks_weights_are_refused(checkpoints, tmp_path):
     weights = torch.load(checkpoints["pdcnet"])["state_dict"]
     weights["deconv3.weight"] = weights.pop("deconv4.weight")
     torch.save(weights, tmp_path / "other.pth")
-    with pytest.raises(UserError, match=r"(?s)deconv4.weight is missing.*deconv3.weight is not"):
+    with pytest.raises(UserError, match=r"lacks 1 of .* deconv4\.weight"):
         load_pdcnet(tmp_path / "other.pth", "cpu")
 
 

@@ -20,6 +20,11 @@ def network():
     return nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4))
 
 
+def deep(width, outputs=11):
+    body = (nn.Conv2d(width, width, 1) for _ in range(9))
+    return nn.Sequential(nn.Conv2d(3, width, 1), *body, nn.Conv2d(width, outputs, 1))
+
+
 def save(content, path, zipped=True):
     torch.save(content, path, _use_new_zipfile_serialization=zipped)
     return path
@@ -118,15 +123,37 @@ def test_files_without_a_state_dict_are_named(tmp_path, content):
         read_weights(save(content, tmp_path / "other"))
 
 
-def test_all_missing_and_misshapen_tensors_are_listed():
-    weights = network().state_dict() | {"0.bias": torch.zeros(5)}
-    del weights["1.running_var"]
-    with pytest.raises(UserError) as raised:
-        load_weights(network(), weights, Path("net.pth"))
-    assert raised.value.problems == (
-        "net.pth: 0.bias has shape (5,), but the model needs (4,)",
-        "net.pth: 1.running_var is missing",
-    )
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda w: {"state_dict": {f"model.{k}": v for k, v in w.items()} | {"loss.w": w["0.bias"]}},
+        lambda w: {"model": {f"module._orig_mod.{k}": v for k, v in w.items()}, "step": 3},
+        lambda w: {"meta": {}, "runner": {"state_dict": w}, "optimizer": {"state": {0: w}}},
+        lambda w: {"generator": w, "best": torch.ones(1)},
+    ],
+    ids=["lightning", "compiled and parallel", "nested", "own key"],
+)
+def test_a_trainers_prefixes_and_nesting_are_seen_through(tmp_path, wrap):
+    model, weights = network(), network().state_dict()
+    path = save(wrap(weights), tmp_path / "net.ckpt")
+    load_weights(model, read_weights(path), path)
+    assert_same(model.state_dict(), weights)
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (deep(8, outputs=19), "probably has 19 outputs, not 11"),
+        (deep(16), "another width"),
+        (deep(8)[:-1], "lacks 2 of the .* another variant"),
+        (nn.ModuleDict({"encoder": nn.Linear(2, 2)}), "another architecture.*encoder.weight"),
+        (nn.ModuleDict({"ema": deep(8), "net": deep(8)}), "twice, under 'ema.' and 'net.'"),
+    ],
+)
+def test_a_mismatch_gets_one_short_message_with_its_cause(saved, cause):
+    with pytest.raises(UserError, match=cause) as raised:
+        load_weights(deep(8), saved.state_dict(), Path("net.pth"))
+    assert len(str(raised.value)) < 250
 
 
 def test_extra_tensors_are_reported_and_skipped(caplog):

@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from tdodif.config.settings import Model
+from tdodif.config.model import Model
 from tdodif.data.classes import CAMVID
 from tdodif.errors import UserError
 from tdodif.models import feature_cache
-from tdodif.models.model_file import initial_model
+from tdodif.models.initial import initial_model
 from tests.networks import hub_folder
 from tests.support import TINY
 

@@ -5,11 +5,12 @@ import pytest
 import safetensors.torch
 import torch
 
-from tdodif.config.settings import Model
+from tdodif.config.model import Model
 from tdodif.data.classes import CAMVID, resolve_classes
 from tdodif.errors import UserError
 from tdodif.models.inference import predict, predict_logits
-from tdodif.models.model_file import initial_model, load_model, save_model
+from tdodif.models.initial import initial_model
+from tdodif.models.model_file import load_model, save_model
 from tdodif.parallel import Workers
 from tests.networks import hub_folder, tiny_segmenter
 from tests.support import TINY, view
@@ -23,6 +24,7 @@ ENCODERS = [
     "test_vit",
     "vit_small_patch14_dinov2",
     "swin_tiny_patch4_window7_224",
+    "xcit_nano_12_p16_224",
 ]
 
 
@@ -38,6 +40,28 @@ def test_timm_encoders_take_any_size_and_their_file_describes_itself(encoder, tm
     torch.testing.assert_close(loaded(PIXELS).logits, output.logits, atol=1e-4, rtol=1e-4)
     loaded.spec.long_side = None
     assert predict(loaded, IMAGE[:3, :5]).shape == (3, 5)
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        "hrnet_w18_small",
+        "sam2_hiera_tiny",
+        "naflexvit_base_patch16_gap",
+        "beit_base_patch16_224",
+        "hiera_tiny_224",
+        "maxvit_pico_rw_256",
+    ],
+)
+def test_a_choosy_timm_encoder_sees_a_frame_at_its_own_scale(encoder):
+    model = initial_model(Model(name=f"timm/{encoder}", pretrained=False), CAMVID).eval()
+    shown = []
+    model.network.encoder.model.register_forward_pre_hook(lambda _, x: shown.append(x[0].shape[2:]))
+    with torch.no_grad():
+        output = model(torch.zeros(1, 3, 260, 340))
+    rows, columns = output.logits.shape[2:]
+    assert columns / rows == pytest.approx(340 / 260, rel=0.2)
+    assert sum(height * width for height, width in shown) > 0.85 * 260 * 340
 
 
 def test_the_feature_cache_is_used_and_changes_nothing(tmp_path, monkeypatch):
@@ -91,8 +115,8 @@ def test_a_model_file_cannot_choose_code_to_run(tmp_path):
         load_model(rewritten(path, name="sys:exit"), allow_import=TINY)
     with pytest.raises(UserError, match="timm has no model"):
         load_model(rewritten(path, name=f"timm/local-dir:{tmp_path}"))
-    with pytest.raises(UserError, match=r"version 3.*Upgrade"):
-        load_model(rewritten(path, version=3))
+    with pytest.raises(UserError, match=r"version 4.*Upgrade"):
+        load_model(rewritten(path, version=4))
 
 
 def test_checkpoints_must_fit(tmp_path):
@@ -100,10 +124,10 @@ def test_checkpoints_must_fit(tmp_path):
     save_model(ours, tiny_segmenter())
     with pytest.raises(UserError, match=r"predicts the 8 classes.*not the 11"):
         initial_model(Model(name=TINY, checkpoint=str(ours)), CAMVID)
-    weights = tiny_segmenter(CAMVID).network.state_dict()
+    weights = tiny_segmenter(CAMVID).network.weights()
     del weights["classifier.bias"]
     torch.save(weights, theirs)
-    with pytest.raises(UserError, match=r"m\.pth: classifier\.bias is missing"):
+    with pytest.raises(UserError, match=r"m\.pth does not fit.*such as classifier\.bias"):
         initial_model(Model(name=TINY, checkpoint=str(theirs)), CAMVID)
     with pytest.raises(UserError, match="predicts 3 classes, not 11"):
         initial_model(Model(name="tests.networks:ThreeClasses"), CAMVID)

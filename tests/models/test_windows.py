@@ -5,9 +5,10 @@ import pytest
 import safetensors.torch
 import torch
 
-from tdodif.config.settings import Model
+from tdodif.config.model import Model
 from tdodif.data.classes import CAMVID
-from tdodif.models.model_file import initial_model, load_model, save_model
+from tdodif.models.initial import initial_model
+from tdodif.models.model_file import load_model, save_model
 from tdodif.models.windows import Windows
 
 PATCH = 16  # test_vit's
@@ -80,7 +81,9 @@ def test_a_model_file_of_version_1_opens_and_sees_whole_frames(tmp_path):
         "correlation_channels": None,
     }
     path = tmp_path / "m.safetensors"
-    safetensors.torch.save_file(model.state_dict(), path, {"tdodif": json.dumps(header)})
+    safetensors.torch.save_file(
+        model.network.model.state_dict(prefix="network."), path, {"tdodif": json.dumps(header)}
+    )
     loaded = load_model(path, "cpu")
-    assert loaded.spec == model.spec
+    assert loaded.spec == model.spec.model_copy(update={"stretched_encoder": True})
     torch.testing.assert_close(loaded(images).logits, model(images).logits, atol=1e-4, rtol=0)

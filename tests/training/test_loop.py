@@ -116,16 +116,16 @@ def test_two_processes_average_the_gradients_of_different_batches(tmp_path):
 def test_the_teacher_is_the_mean_of_the_students_so_far():
     trained = objective()
     for step, value in enumerate([1.0, 2.0, 6.0]):
-        torch.nn.init.constant_(trained.model.network.classifier.bias, value)
+        torch.nn.init.constant_(trained.model.network.model.classifier.bias, value)
         trained.after_step(step)
-    assert trained.mixing.teacher.network.classifier.bias.tolist() == pytest.approx([3.0] * 8)
+    assert trained.mixing.teacher.network.model.classifier.bias.tolist() == pytest.approx([3.0] * 8)
 
 
 def test_statistics_are_reestimated_on_the_given_images_or_frozen():
     model = tiny_segmenter()
     batches = [torch.randint(100, 200, (2, 3, 32, 32)) for _ in range(3)]
     reestimate_statistics(model, batches)
-    convolution, norm = model.network.body[:2]
+    convolution, norm = model.network.model.body[:2]
     expected = convolution((torch.cat(batches) - model.mean) / model.std).mean((0, 2, 3)).detach()
     freeze_statistics(model.train())
     model(torch.zeros(2, 3, 32, 32))
@@ -134,14 +134,16 @@ def test_statistics_are_reestimated_on_the_given_images_or_frozen():
 
     halfway = tiny_segmenter()
     reestimate_statistics(halfway, batches, share=0.5)
-    torch.testing.assert_close(halfway.network.body[1].running_mean, norm.running_mean / 2)
-    torch.testing.assert_close(halfway.network.body[1].running_var, (norm.running_var + 1) / 2)
+    torch.testing.assert_close(halfway.network.model.body[1].running_mean, norm.running_mean / 2)
+    torch.testing.assert_close(
+        halfway.network.model.body[1].running_var, (norm.running_var + 1) / 2
+    )
 
 
 @pytest.mark.parametrize(("share", "expected"), [(1, 3.0), (1 / 4, 6.0)])
 def test_a_round_moves_weights_and_statistics_towards_their_mean(share, expected):
     model = tiny_segmenter()
-    tensors = model.network.classifier.bias, model.network.body[1].running_var
+    tensors = model.network.model.classifier.bias, model.network.model.body[1].running_var
 
     def set_to(value):
         for tensor in tensors:

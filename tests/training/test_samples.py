@@ -8,7 +8,7 @@ from tdodif.data.bonnet import Bonnet
 from tdodif.data.images import resize_map
 from tdodif.data.manifest import Frame
 from tdodif.data.maps import Flow
-from tdodif.models.segmenter import Spec
+from tdodif.models.spec import Spec
 from tdodif.parallel import Workers
 from tdodif.store import FLOW, LABELS, SUPERPIXELS
 from tdodif.training.samples import TargetCrops

@@ -7,8 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import BIN, ROOT, mean_score, run, snakemake
-from tests.workflow.conftest import TARGETS
+from tests.support import BIN, ROOT, TARGETS, mean_score, run, snakemake
 
 TRACKED = ("tdodif", "workflow", "envs", "examples")
 

@@ -17,6 +17,7 @@ from tdodif.jobs import PretrainJob, TrainJob
 from tdodif.plan import Plan
 from tests.support import (
     ROOT,
+    TARGETS,
     planned,
     rows,
     run,
@@ -28,7 +29,6 @@ from tests.support import (
     view,
     write_drive,
 )
-from tests.workflow.conftest import TARGETS
 
 # The target has two shards. Each of these includes all that follows from it.
 SECOND_ROUND = Counter(predict=2, histogram=2, thresholds=1, diffuse=2, train=1, evaluate=1)
