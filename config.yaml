@@ -27,6 +27,7 @@ test:
 
 # A network this small trains from scratch on a laptop.
 model: {name: timm/resnet10t, pretrained: false}
+teacher: null  # it would need a download
 augment: {crop: [96, 128], weather: 0}
 pretrain: {steps: 500}
 superpixels: {count: 150}

@@ -9,6 +9,9 @@ model:
   long_side: 576
   mapping: [road, pavement, building, building, fence, pole, sign, sign, tree, tree, sky, pedestrian,
             bicyclist, car, car, car, car, bicyclist, bicyclist, null]
+source: {images: data/camvid/day/images/0016E5}
 target: {images: data/camvid/fog/train/images}
 test:
   fog: {images: data/camvid/fog/test/images, labels: data/camvid/fog/test/labels}
+  clear: {images: data/camvid/day/images/0006R0, labels: data/camvid/day/labels/0006R0}
+augment: {crop: [192, 256]}  # sized for a CPU

@@ -1,15 +1,17 @@
 """The HDF5 stores: one file per shard, one group per frame. docs/outputs.md gives the formats."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from urllib.parse import quote, unquote
 
 import h5py
 import hdf5plugin
 import numpy as np
+import safetensors
 
 from tdodif.data.manifest import Frame
 from tdodif.data.maps import Flow, Logits
@@ -62,6 +64,17 @@ def check_version(path: Path, version: int, newest: int = FORMAT_VERSION) -> Non
             f"{path}: has format version {version}, and this tdodif reads up to {newest}. "
             "Upgrade tdodif."
         )
+
+
+def model_header(path: Path) -> dict[str, Any] | None:
+    """What a model file says of itself. None if it is someone else's checkpoint."""
+    if path.suffix != ".safetensors" or not path.is_file():
+        return None
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            return json.loads((file.metadata() or {}).get("tdodif", "null"))
+    except (safetensors.SafetensorError, ValueError) as error:
+        raise UserError(f"{path}: is damaged ({error}). Copy or make it again.") from None
 
 
 def write_counts(path: Path, kind: str, arrays: Arrays) -> None:

@@ -18,6 +18,8 @@ from typer.testing import CliRunner
 from tdodif.cli import app
 from tdodif.config.base import merge
 from tdodif.data import street
+from tdodif.plan import Plan
+from tdodif.runner import run_job
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -59,6 +61,7 @@ def small_project(folder, **changes):
         "target": {"images": "fog/images", "labels": "fog/labels"},
         "test": {"fog": {"images": "held_out/images", "labels": "held_out/labels"}},
         "model": {"name": TINY},
+        "teacher": None,
         "recipe": "paper",
         "augment": {"crop": [64, 64]},
         "pretrain": {"steps": 30},
@@ -103,6 +106,29 @@ def planned(folder, settings, *targets):
     """How many jobs of each rule a dry run would start."""
     output = snakemake(folder, settings, *targets, "--dry-run")
     return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def all_jobs(job):
+    """It and every job before it, in an order in which they can run."""
+    found = {}
+
+    def visit(each):
+        if each.output not in found:
+            for need in each.needs():
+                visit(need)
+            found[each.output] = each
+
+    visit(job)
+    return list(found.values())
+
+
+def run_here(settings, kind, **wildcards):
+    """Run a job and all that it needs in this process and folder, which saves their start-up."""
+    plan = Plan(settings)
+    for job in all_jobs(plan.job(kind, wildcards)):
+        if not plan.is_done(job):
+            run_job(job)
+    return plan
 
 
 def started(output):

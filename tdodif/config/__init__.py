@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tdodif.config.base import describe, merge, suggest
-from tdodif.config.recipes import RECIPES, WITHOUT_A_SOURCE
+from tdodif.config.recipes import RECIPES
 from tdodif.config.settings import Config
 from tdodif.errors import UserError
 
@@ -16,10 +16,11 @@ __all__ = ["Config", "resolve"]
 def resolve(given: Mapping[str, Any]) -> Config:
     """Lay `given` over its recipe and the defaults. Raises UserError with every problem found."""
     # A group with nothing under it, or switched off by `--config source=null`.
-    given = {key: value for key, value in given.items() if value not in (None, "null", "None")}
+    empty = [key for key, value in given.items() if value in (None, "null", "None")]
     recipe = str(given.get("recipe", "recommended"))
-    unanchored = recipe == "recommended" and not given.get("source")
-    settings = merge(WITHOUT_A_SOURCE if unanchored else RECIPES.get(recipe, {}), given)
+    settings = merge(RECIPES.get(recipe, {}), {k: v for k, v in given.items() if k not in empty})
+    if "teacher" in empty or recipe != "recommended":
+        settings["teacher"] = None
     try:
         root = str(given.get("data_root", ""))
         return Config.model_validate(settings, context={"data_root": root})
@@ -50,5 +51,6 @@ def conflicts(config: Config) -> Iterator[str]:
         public = dataset.root and not dataset.encoding
         if (public or dataset.encoding == "label_ids") and len(classes) != 19 and key != "target":
             yield f"{key}: has 19 classes, not {len(classes)}. Set `classes: cityscapes`."
-        if key != "target" and (dataset.bonnet_rows or dataset.bonnet_mask):
-            yield f"{key}: only the target has a bonnet. Label those pixels 255 instead."
+        labelled = dataset.labels or dataset.root or key.startswith("test")
+        if key != "target" and labelled and (dataset.bonnet_rows or dataset.bonnet_mask):
+            yield f"{key}: has labels, and so needs no bonnet. Label those pixels 255 instead."

@@ -105,10 +105,10 @@ class Dataset(Settings):
     """Whether neighbouring frames show the same scene. False for stills; the default suits the
     layout."""
     bonnet_rows: tuple[Annotated[int, Field(ge=0)], Count] | None = None
-    """Target only: the first and one past the last row that get no pseudo label. Foggy Zurich
-    defaults to 870 to 1080."""
+    """For footage without labels: the first and one past the last row that get no pseudo label.
+    Foggy Zurich defaults to 870 to 1080."""
     bonnet_mask: DataPath | None = None
-    """Target only: an image that is white where pixels get no pseudo label."""
+    """Likewise, an image that is white where pixels get no pseudo label."""
     depth: Depth = Depth()
     """Where depth comes from, when depth guidance or fog rendering needs it."""
 

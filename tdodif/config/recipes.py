@@ -3,7 +3,7 @@
 from typing import Any
 
 # The published recipes have none of what `recommended` adds.
-_PLAIN_LABELS = {"zooms": [1], "portion": 0.2, "floor": 0}
+_PLAIN_LABELS = {"zooms": [1], "portion": 0.2}
 _PLAIN_TRAINING = {
     "epochs": 10,
     "class_balance": 0,
@@ -43,10 +43,4 @@ RECIPES: dict[str, dict[str, Any]] = {
             "depth_weight": 0.01,
         },
     },
-}
-
-# Part of `recommended`. With no true labels in its batches, a model drifts as fast as it learns.
-WITHOUT_A_SOURCE: dict[str, Any] = {
-    "pseudo_labels": {"portion": 0.5, "floor": 0.95, "renormalise": True},
-    "train": {"lr": 3e-5, "dice_weight": 0, "batch_norm": "frozen"},
 }

@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from tdodif.config.base import Settings
 from tdodif.config.datasets import Dataset
-from tdodif.config.recipes import RECIPES, WITHOUT_A_SOURCE
+from tdodif.config.recipes import RECIPES
 from tdodif.config.settings import Config
 
 _INTRODUCTION = """# Settings
@@ -31,7 +31,7 @@ def _row(key: str, field: FieldInfo) -> str:
         meaning += f" One of {', '.join(map(_yaml, filter(None, get_args(field.annotation))))}."
     recipes = (
         f"{name}: {_yaml(recipe[group][leaf])}"
-        for name, recipe in {"no source": WITHOUT_A_SOURCE, **RECIPES}.items()
+        for name, recipe in RECIPES.items()
         for group, _, leaf in [key.partition(".")]
         if leaf in recipe.get(group, {})
     )

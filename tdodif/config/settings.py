@@ -49,7 +49,8 @@ class Optimiser(Settings):
     optimizer: Literal["adam", "sgd"] = "adam"
     """Adam decouples its weight decay."""
     lr: Rate | None = None
-    """The learning rate. By default 0.002 for a timm model, and 0.0001 for any other."""
+    """The learning rate. By default 0.002 for a timm model, and 0.0001 for any other, or up to
+    0.0005 for a callable's network of under 25 million weights."""
     encoder_lr_factor: Share = 0.1
     """A pretrained encoder's rate, relative to `lr`."""
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
@@ -77,25 +78,43 @@ class Pretrain(Optimiser):
     """A pretrained encoder's rate, relative to `lr`."""
 
 
+class Teacher(Pretrain):
+    name: Annotated[str, Field(pattern="^timm/")] = Model().name
+    """The encoder that stays frozen under a light decoder. `teacher: null` does without one."""
+    pretrained: bool = True
+    """Start that encoder from its published weights."""
+    long_side: Side = 672
+    """The teacher sees frames resized to this longer side."""
+    crop: tuple[Side, Side] = (336, 448)
+    """Height and width of its training crops."""
+    steps: Count = 1000
+    """Steps on the source."""
+    class_balance: Share = 0.5
+    """A class weighs its share of the labels to the power of minus this."""
+    student: Annotated[str, Field(pattern="^timm/")] = "timm/resnet18.a1_in1k"
+    """What the rounds train if the model is an ONNX file. It first learns as the teacher does."""
+
+
 class Rehearse(Optimiser):
     steps: Natural | None = None
     """Before it labels anything, round 0's model trains for this many steps on source crops that
-    have the target's look. By default an eighth of `pretrain.steps`."""
+    have the target's look. By default an eighth of `pretrain.steps` if the source has labels."""
     batch_size: Count = 4
     """Crops per step and process."""
 
 
 class Train(Optimiser):
-    epochs: Annotated[float, Field(gt=0)] = 2
-    """Passes over the target per round."""
+    epochs: Annotated[float, Field(gt=0)] | None = None
+    """Passes over the target per round. By default 2, but at least 200 steps."""
     steps: Natural | None = None
     """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""
-    batch_norm: Literal["joint", "target", "frozen"] = "joint"
+    batch_norm: Literal["joint", "target", "frozen", None] = None
     """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
-    and ends by re-estimating the statistics on the target. `frozen` keeps them."""
+    and ends by re-estimating the statistics on the target. `frozen` keeps them. By default `joint`
+    if the source has labels, and otherwise `frozen`."""
     average: bool = True
     """Round N's model is the mean over the steps of rounds 1 to N, rather than the last step's."""
-    restyle: Share = 1.0
+    restyle: Share = 0.5
     """The share of source crops that take a random target frame's local colour and contrast,
     and a camera's noise."""
     target_weight: Weight = 1.0
@@ -116,16 +135,19 @@ class Train(Optimiser):
 
 
 class PseudoLabels(Settings):
-    zooms: Annotated[list[Zoom], Field(min_length=1, max_length=8)] = Field(default=[1, 1.35, 0.75])
-    """Labels come from the mean of the logits at these zooms. Every second is also mirrored."""
-    portion: Portion = 0.7
+    zooms: Annotated[list[Zoom], Field(min_length=1, max_length=8)] = Field(default=[1, 1.35])
+    """Where the model labels without a teacher, it averages its logits at these zooms. Every
+    second is also mirrored."""
+    portion: Portion = 0.9
     """The most confident share of each class's pixels that is kept (p in Eq. 3)."""
-    floor: Annotated[float, Field(ge=0, lt=1)] = 0.9
-    """A less likely prediction is neither kept nor labelled by spatial diffusion."""
+    floor: Annotated[float, Field(ge=0, lt=1)] = 0
+    """A less likely prediction is neither kept nor labelled by spatial diffusion. This can starve
+    the classes that the model is unsure of."""
     diffusion: list[Literal["temporal", "spatial"]] = Field(default=["temporal", "spatial"])
     """The steps, in order: either order, one, or []."""
-    renormalise: bool = False
-    """Round 1 starts by moving the batch-norm statistics halfway to the target's."""
+    renormalise: bool | None = None
+    """Before it labels, the model moves its batch-norm statistics halfway to those of the
+    unlabelled source, or else of the target. By default, unless the whole source has labels."""
 
     @field_validator("diffusion")
     @classmethod
@@ -209,7 +231,8 @@ class Config(Settings):
     palette: list[tuple[Byte, Byte, Byte]] | None = None
     """Each class's colour, for reading colour labels and for pictures."""
     source: OneOrMore[Dataset] = Field(default=[])
-    """Labelled data: one data set or a list. Leave out to adapt from a trained model alone."""
+    """Clear-weather footage, with or without labels: one data set or a list. Without any, the
+    clearest part of the target serves."""
     target: Dataset
     """The footage to adapt to. Its labels are optional and only feed `label_quality.csv`."""
     test: dict[str, Dataset] = Field(default={})
@@ -217,12 +240,14 @@ class Config(Settings):
     allow_test_in_target: bool = False
     """Adapt on images that are also scored, as the paper does on Foggy Driving."""
     recipe: Literal["recommended", "paper", "corda"] = "recommended"
-    """A named set of defaults for `rehearse`, `pseudo_labels` and `train`. Explicit keys win."""
+    """A named set of defaults for `rehearse`, `pseudo_labels` and `train`. Explicit keys win. Only
+    `recommended` has a teacher, and takes a source without labels."""
     seed: Natural = 0
     """Of initial weights, sampling and augmentation."""
     model: Model = Model()
     augment: Augment = Augment()
     pretrain: Pretrain = Pretrain()
+    teacher: Teacher | None = Teacher()
     rehearse: Rehearse = Rehearse()
     subset: Subset = Subset()
     pseudo_labels: PseudoLabels = PseudoLabels()
@@ -280,9 +305,9 @@ class Config(Settings):
         return self.model if self.model.is_trained or self.model.name != Model().name else None
 
     @property
-    def rehearsal_steps(self) -> int:
-        steps = self.rehearse.steps
-        return (self.pretrain.steps // 8 if steps is None else steps) if self.source else 0
+    def can_train(self) -> bool:
+        """An ONNX file cannot, but the teacher's student can in its place."""
+        return self.model.family != "onnx" or self.teacher is not None
 
     def needs_depth(self, key: str) -> bool:
         if key in self.sources:

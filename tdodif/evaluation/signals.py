@@ -1,6 +1,6 @@
 """Whether adaptation helped: by test labels where there are some, by its symptoms where not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,9 @@ from tdodif.data.classes import IGNORE
 from tdodif.evaluation.metrics import bootstrap_mean_iou, confusion_matrix, mean_iou
 from tdodif.labels.temporal import warp_labels
 
-COLLAPSE = 1 / 3  # of a class's share in round 0
-TAKEOVER = 3  # times its share in round 0, for a class that ends above a tenth of all pixels
+COLLAPSE = 1 / 3  # of a class's expected share
+TAKEOVER = 3  # times that share, for a class that ends above a tenth of all pixels
 NOTICEABLE = 5e-4  # of all pixels: a class rarer than this comes and goes by chance
-LITTLE_TRUST = 0.05
 
 
 class Gain(NamedTuple):
@@ -40,7 +39,8 @@ def gain(before: np.ndarray, after: np.ndarray) -> Gain:
     return Gain(float(mean_iou(before.sum(0))), float(mean_iou(after.sum(0))), low, high)
 
 
-def class_shares(maps: Sequence[np.ndarray], class_count: int) -> np.ndarray:
+def class_shares(probe: Mapping[str, np.ndarray], class_count: int) -> np.ndarray:
+    maps = (probe[name] for name in probe if name.startswith("classes/"))
     counts = np.sum([np.bincount(m.ravel(), minlength=256)[:class_count] for m in maps], axis=0)
     return counts / max(counts.sum(), 1)
 
@@ -63,16 +63,13 @@ def agreement(
     return float(mean_iou(total))
 
 
-def warnings(shares: np.ndarray, names: Sequence[str], trusted: float | None) -> Iterator[str]:
-    """Plain statements about (rounds, C) class shares, and the share of trusted flow."""
-    for name, first, last in zip(names, shares[0], shares[-1], strict=True):
-        course = f"from {first:.2%} of the predicted pixels in round 0 to {last:.2%}"
-        if first > NOTICEABLE and last < COLLAPSE * first:
-            yield f"The class “{name}” is collapsing: {course}. Check it in the report's pictures."
-        if last > max(0.1, TAKEOVER * first):
-            yield f"The class “{name}” has grown {course}. Check it in the report's pictures."
-    if trusted is not None and trusted < LITTLE_TRUST:
-        yield (
-            f"The flow trusts almost nothing ({trusted:.1%} of pixels), so temporal diffusion does "
-            "little. Raise the frame rate, lower flow.threshold, or set `sequential: false`."
-        )
+def collapses(
+    expected: np.ndarray, found: np.ndarray, names: Sequence[str], reference: str
+) -> Iterator[str]:
+    """The classes whose share of the pixels is far from what the `reference` model gives them."""
+    for name, usual, share in zip(names, expected, found, strict=True):
+        shares = f"it has {share:.2%} of the pixels, against {usual:.2%} for {reference}"
+        if usual > NOTICEABLE and share < COLLAPSE * usual:
+            yield f"The class “{name}” is collapsing: {shares}."
+        if share > max(0.1, TAKEOVER * usual):
+            yield f"The class “{name}” is taking over: {shares}."

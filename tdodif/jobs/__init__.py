@@ -13,12 +13,24 @@ from tdodif.jobs.rounds import (
     DiffuseJob,
     HistogramJob,
     PredictJob,
-    PretrainJob,
-    RehearseJob,
-    RenormaliseJob,
+    TeacherPredictJob,
     ThresholdsJob,
     TrainJob,
 )
-from tdodif.jobs.scores import EvaluateJob, ExportLabelsJob, LabelQualityJob, ProbeJob
+from tdodif.jobs.scores import (
+    MODEL_FOLDERS,
+    EvaluateJob,
+    ExportLabelsJob,
+    LabelQualityJob,
+    ProbeJob,
+)
+from tdodif.jobs.start import (
+    LabelClearJob,
+    PretrainJob,
+    RehearseJob,
+    RenormaliseJob,
+    StudentJob,
+    TeacherJob,
+)
 
 MODEL_KINDS = [kind for kind in Job.kinds.values() if issubclass(kind, ModelJob)]

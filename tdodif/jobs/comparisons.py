@@ -1,5 +1,6 @@
 """The jobs that compare rounds, and the runs of a sweep."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,13 +10,13 @@ from tdodif.jobs.inputs import Selection, Table, TrustedFlow
 from tdodif.jobs.job import Job, Made
 from tdodif.jobs.rounds import DiffuseJob, model_job
 from tdodif.jobs.run import Run
-from tdodif.jobs.scores import EvaluateJob, LabelQualityJob, ProbeJob
+from tdodif.jobs.scores import EvaluateJob, LabelQualityJob, ProbeJob, models_up_to, probed_up_to
 
 
-def _tables(main: Run, kind: type[Job], first: int, last: int) -> list[Table]:
+def _tables(main: Run, table: Callable[[Run, int], Made], first: int, last: int) -> list[Table]:
     """Each variant's table for each round. Without a sweep, the main run's."""
     return [
-        Table(variant=run.title or "base", round=n, file=run.made(kind, n=n))
+        Table(variant=run.title or "base", round=n, file=table(run, n))
         for run in main.runs[1:] or [main]
         for stop in [run.config.sweep.last_round]
         for n in range(first, 1 + (last if stop is None else min(last, stop)))
@@ -29,7 +30,9 @@ class SweepJob(Job):
 
     @classmethod
     def of(cls, run: Run, n: int) -> Self:
-        return cls(tables=_tables(run, EvaluateJob, 0, n))
+        return cls(
+            tables=_tables(run, lambda each, i: each.made(EvaluateJob, model=f"round{i}"), 0, n)
+        )
 
 
 class LabelSweepJob(Job):
@@ -39,7 +42,7 @@ class LabelSweepJob(Job):
 
     @classmethod
     def of(cls, run: Run, n: int) -> Self:
-        return cls(tables=_tables(run, LabelQualityJob, 1, n))
+        return cls(tables=_tables(run, lambda each, i: each.made(LabelQualityJob, n=i), 1, n))
 
 
 class ReportJob(Job):
@@ -49,8 +52,8 @@ class ReportJob(Job):
 
     classes: Classes
     target: Selection
-    confusions: list[Made]
-    probes: list[Made]
+    confusions: dict[str, Made]  # by model
+    probes: dict[str, Made]
     losses: list[Made]
     quality: list[Table]
     diffusion: list[str]
@@ -69,8 +72,10 @@ class ReportJob(Job):
         return cls(
             classes=run.classes,
             target=select(run, part, "label"),
-            confusions=[Made.by(run.shared(EvaluateJob, n=i), output=1) for i in every],
-            probes=[run.made(ProbeJob, n=i) for i in every],
+            confusions={
+                m: Made.by(run.shared(EvaluateJob, model=m), 1) for m in models_up_to(run, n)
+            },
+            probes={m: run.made(ProbeJob, model=m) for m in probed_up_to(run, n)},
             losses=[Made.by(model_job(run, i), output=1) for i in every],
             quality=[
                 Table(variant=run.title, round=i, file=run.made(LabelQualityJob, n=i))

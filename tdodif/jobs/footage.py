@@ -46,9 +46,9 @@ class FramesJob(Job):
         config, data = run.config, run.data
         rows = [data.content(Part(key), *COLUMNS) for key in config.datasets]
         paths = [[getattr(frame, column) for frame in data.listed] for column in FILE_COLUMNS]
-        mask = config.target.bonnet_mask
+        masks = filter(None, (dataset.bonnet_mask for dataset in config.datasets.values()))
         return cls(
-            listing=digest([rows, paths, mask and data.contents.of(mask)]),
+            listing=digest([rows, paths, list(map(data.contents.of, masks))]),
             datasets=config.datasets,
             with_depth=list(filter(config.needs_depth, config.datasets)),
             shard_size=config.compute.shard_size,

@@ -1,5 +1,6 @@
 """How a job is told which frames, models and labels to work on."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -49,16 +50,35 @@ class Source(BaseModel):
     classes: NamedClasses
     densities: list[float]
     foggy: dict[str, Made]  # by data set
+    clear_labels: Made | None  # round 0's, for some of the frames that have none
 
     def frames(self) -> list[Frame]:
-        """Each frame once for each density of rendered fog."""
+        """Each frame that has a label, once for each density of rendered fog."""
 
         def in_fog(frame: Frame, beta: float) -> Frame:
             folder = self.foggy[frame.dataset].path / frame.shard
             return replace(frame, image=str(foggy_image(folder, frame, beta)))
 
-        frames, densities = self.selection.frames(), self.densities or [0]
+        frames, densities = list(self._labelled()), self.densities or [0]
         return [in_fog(frame, beta) if beta else frame for frame in frames for beta in densities]
+
+    def _labelled(self) -> Iterator[Frame]:
+        for frame in self.selection.frames():
+            if has_training_label(frame):
+                yield frame
+            elif (
+                self.clear_labels and (file := clear_label(self.clear_labels.path, frame)).exists()
+            ):
+                yield replace(frame, label=str(file), encoding="train_ids")
+
+
+def has_training_label(frame: Frame) -> bool:
+    """The target's own labels never train."""
+    return bool(frame.label) and frame.role == "source"
+
+
+def clear_label(folder: Path, frame: Frame) -> Path:
+    return folder / frame.dataset / f"{frame.name}.png"
 
 
 def foggy_image(shard_folder: Path, frame: Frame, beta: float) -> Path:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tdodif.config.settings import Augment
+from tdodif.config.settings import Augment, Train
 from tdodif.contents import Incidental
-from tdodif.jobs.inputs import Source
-from tdodif.jobs.job import Job
+from tdodif.jobs.inputs import Source, Target, Weights
+from tdodif.jobs.job import Job, Made
 
 if TYPE_CHECKING:
     from tdodif.training.session import Session
@@ -30,6 +30,20 @@ class TrainingJob(ModelJob):
 
         model_file, losses_file = self.outputs
         return Session(model_file, losses_file, self.identity, self.processes, self.threads, cores)
+
+
+class AdaptingJob(TrainingJob):
+    """Trains a model on, with the target's frames at hand."""
+
+    model: Weights
+    target: Target
+    depth: dict[str, Made] = {}  # by data set
+    settings: Train
+    n: int = 0
+
+    @classmethod
+    def stage(cls) -> str:
+        return "train"
 
 
 class RestoreJob(Job):

@@ -24,6 +24,12 @@ class Run:
         self.config, self.data, self.runs = config, data, runs
         self.folder, self.title = folder, title
         self.classes, self.settings = config.class_set, config.model_dump(mode="json")
+        labelled = [bool(frame.label) for frame in data.frames(Part("source"))]
+        self.source_has_labels = any(labelled)
+        # Whether round 0 labels clear footage: an unlabelled source, or the best of the target.
+        self.labels_clear_footage = config.recipe == "recommended" and not (
+            labelled and all(labelled)
+        )
         self._jobs: dict[object, Any] = {}
         self._owners: dict[object, Run] = {}
 

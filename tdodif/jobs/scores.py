@@ -9,27 +9,72 @@ from tdodif.data.manifest import Part
 from tdodif.jobs.footage import select
 from tdodif.jobs.inputs import NamedClasses, Selection, Weights
 from tdodif.jobs.job import Job, Made
-from tdodif.jobs.rounds import DiffuseJob, model_job, weights
+from tdodif.jobs.models import ModelJob
+from tdodif.jobs.rounds import DiffuseJob, model_job
 from tdodif.jobs.run import Run
+from tdodif.jobs.start import (
+    RehearseJob,
+    RenormaliseJob,
+    StudentJob,
+    TeacherJob,
+    has_teacher,
+    start,
+    weights,
+)
+
+# The models that are scored besides each round's, by the folder of their scores.
+_OTHER_MODELS: dict[str, type[ModelJob]] = {
+    "teacher": TeacherJob,
+    "round0/renormalised": RenormaliseJob,
+    "round0/rehearsed": RehearseJob,
+    "round0/student": StudentJob,
+}
+MODEL_FOLDERS = "|".join([r"round(0|[1-9]\d*)", *_OTHER_MODELS])
+
+
+def _model_in(run: Run, folder: str) -> Weights:
+    if folder in _OTHER_MODELS:
+        return weights(run, run.shared(_OTHER_MODELS[folder]))
+    return weights(run, model_job(run, int(folder.removeprefix("round"))))
+
+
+def models_up_to(run: Run, n: int) -> list[str]:
+    """The folders of all the models that a run of `n` rounds makes, in the order of making."""
+    if n == 0:
+        return ["round0"]
+    before = [folder for folder, kind in _OTHER_MODELS.items() if type(start(run)) is kind]
+    rounds = [f"round{i}" for i in range(1, n + 1)]
+    return ["round0", *before, *["teacher"] * has_teacher(run), *rounds]
+
+
+def probed_up_to(run: Run, n: int) -> list[str]:
+    return [folder for folder in models_up_to(run, n) if "/" not in folder]
 
 
 class EvaluateJob(Job):
-    paths = "{run}round{n}/eval.csv", "{run}round{n}/confusions.h5"
+    paths = "{run}{model}/eval.csv", "{run}{model}/confusions.h5"
 
     model: Weights
     test: Selection
     classes: NamedClasses
     allow_test_in_target: bool  # a score stands only once the check has passed under this setting
-    earlier: Incidental[Made | None]  # so that a run can end with every round's score
+    for_the_verdict: Incidental[list[Made]]  # which the run ends with
 
     @classmethod
-    def of(cls, run: Run, n: int) -> Self:
+    def of(cls, run: Run, model: str) -> Self:
+        n = model.removeprefix("round")
+        earlier = []
+        if n.isdecimal() and int(n):
+            if run.config.test:
+                earlier += [run.made(cls, model=m) for m in models_up_to(run, int(n))[:-1]]
+            if has_teacher(run) or not run.config.test:
+                earlier += [run.made(ProbeJob, model=m) for m in probed_up_to(run, int(n))]
         return cls(
-            model=weights(run, model_job(run, n)),
+            model=_model_in(run, model),
             test=select(run, Part("test"), "image", "label"),
             classes=run.classes,
             allow_test_in_target=run.config.allow_test_in_target,
-            earlier=run.made(cls, n=n - 1) if n and run.config.test else None,
+            for_the_verdict=earlier,
         )
 
 
@@ -65,16 +110,16 @@ class ExportLabelsJob(Job):
 
 
 class ProbeJob(Job):
-    paths = ("{run}round{n}/probe.h5",)
+    paths = ("{run}{model}/probe.h5",)
 
     model: Weights
     target: Selection
     bonnet: Bonnet
 
     @classmethod
-    def of(cls, run: Run, n: int) -> Self:
+    def of(cls, run: Run, model: str) -> Self:
         return cls(
-            model=weights(run, model_job(run, n)),
+            model=_model_in(run, model),
             target=select(run, run.target(1), "image", "near"),  # every later round has these too
             bonnet=run.config.target.bonnet,
         )

@@ -78,7 +78,9 @@ def _incomplete(listing: Listing, dataset: Dataset, with_depth: bool) -> Iterato
     if not frames:
         yield "has no frames. Add some."
         return
-    needed = {"label": "Set `labels`"} if frames[0].role != "target" else {}
+    role = frames[0].role
+    labelled = role == "test" or (role == "source" and any(frame.label for frame in frames))
+    needed = {"label": "Set `labels`"} if labelled else {}
     if with_depth and depth.method == "files":
         needed["depth"] = "Set `depth.folder`"
         if not (depth.encoding or dataset.layout in DEPTH_ENCODINGS):

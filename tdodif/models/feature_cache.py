@@ -1,18 +1,21 @@
 """Remembering a frozen encoder's features on disk, in the folder named by TDODIF_FEATURE_CACHE."""
 
 import hashlib
-import inspect
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import safetensors.torch
-import timm
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from tdodif.models import attention, encoders, windows
-from tdodif.models.encoders import Encoder
+from tdodif.contents import hash_file
+
+_VARIABLE = "TDODIF_FEATURE_CACHE"
 
 
 def _hash(*tensors: Tensor, salt: str = "") -> str:
@@ -24,16 +27,31 @@ def _hash(*tensors: Tensor, salt: str = "") -> str:
 
 def _code() -> list[str]:
     """What else decides the features: the libraries, and the source that drives them."""
-    sources = (inspect.getsource(module) for module in (attention, encoders, windows))
-    return [torch.__version__, timm.__version__, *sources]
+    sources = (Path(__file__).with_stem(stem) for stem in ("attention", "encoders", "windows"))
+    return [version("torch"), version("timm"), *map(hash_file, sources)]
+
+
+@contextmanager
+def passing_cache(parent: Path) -> Iterator[None]:
+    """Unless the user has named a folder, use one in `parent` for now."""
+    if os.environ.get(_VARIABLE):
+        yield
+        return
+    folder = parent / ".features"  # a killed job's is used by its rerun, and then removed
+    os.environ[_VARIABLE] = str(folder)
+    try:
+        yield
+    finally:
+        del os.environ[_VARIABLE]
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 class FeatureCache:
     """Keyed by the code, the weights and the pixels, so any runs can share one folder."""
 
-    def __init__(self, name: str, encoder: Encoder) -> None:
+    def __init__(self, name: str, encoder: nn.Module) -> None:
         self.encoder = encoder
-        folder = os.environ.get("TDODIF_FEATURE_CACHE")
+        folder = os.environ.get(_VARIABLE)
         self.folder = None
         if folder:
             salt = f"{name} {_code()}"

@@ -15,7 +15,7 @@ from tdodif.models.device import default_device
 from tdodif.models.families import adapter_of
 from tdodif.models.segmenter import Segmenter
 from tdodif.models.spec import Spec
-from tdodif.store import check_version
+from tdodif.store import check_version, model_header
 
 MODEL_VERSION = 3
 
@@ -32,17 +32,12 @@ def save_model(path: Path, model: Segmenter) -> None:
 
 def read_spec(path: Path) -> Spec | None:
     """None if the file is someone else's checkpoint."""
-    if path.suffix != ".safetensors" or not path.is_file():
+    if (header := model_header(path)) is None:
         return None
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            text = (file.metadata() or {}).get("tdodif")
-        if text is None:
-            return None
-        header = json.loads(text)
         check_version(path, header["version"], MODEL_VERSION)
         return Spec(**{"stretched_encoder": header["version"] < 3, **header})
-    except (safetensors.SafetensorError, ValueError, KeyError) as error:
+    except (ValueError, KeyError) as error:
         raise UserError(f"{path}: is damaged ({error}). Copy or make it again.") from None
 
 

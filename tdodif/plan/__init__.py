@@ -71,8 +71,9 @@ class Plan:
     def job(self, kind: type[Kind], wildcards: Mapping[str, Any]) -> Kind:
         run = self.run(wildcards)
         place = {k: int(v) if k == "n" else v for k, v in wildcards.items() if k != "run"}
-        for n in range(place.get("n", 0)):  # in order, or a late round would recurse too deeply
-            model_job(run, n)
+        rounds = str(place.get("n") or place.get("model", "")).removeprefix("round")
+        for n in range(int(rounds) if rounds.isdecimal() else 0):
+            model_job(run, n)  # in order, or a late round would recurse too deeply
         return run.job(kind, **place)
 
     def is_done(self, job: Job) -> bool:

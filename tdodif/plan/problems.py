@@ -23,7 +23,14 @@ def problems_of(run: Run) -> list[str]:
     """The instant checks. If one fails, the `frames` rule's too, so that all come together."""
     listed = [problem for listing in run.data.listings.values() for problem in listing.problems]
     absent = list(_absent_weights(run))
-    problems = [*conflicts(run.config), *listed, *absent, *_overlaps(run), *_subset(run)]
+    problems = [
+        *conflicts(run.config),
+        *listed,
+        *absent,
+        *_overlaps(run),
+        *_subset(run),
+        *_unlabelled(run),
+    ]
     return [*problems, *_slower_problems(run, with_weights=not absent)] if problems else []
 
 
@@ -45,7 +52,10 @@ def _written() -> re.Pattern[str]:
     tops = {
         path.removeprefix("{run}").split("/")[0] for k in Job.kinds.values() for path in k.paths
     }
-    names = map(re.escape, [*tops, KEPT_FOLDER, "logs", "variants", RUN_FILE, REVISIONS_FILE.name])
+    names = map(
+        re.escape,
+        [*tops - {"{model}"}, KEPT_FOLDER, "logs", "variants", RUN_FILE, REVISIONS_FILE.name],
+    )
     return re.compile("|".join(names).replace(re.escape("{n}"), r"\d+"))
 
 
@@ -85,6 +95,19 @@ def _overlaps(run: Run) -> Iterator[str]:
     manifest = Path(FramesJob.paths[0].format(run=run.folder))
     if not harmed and manifest.exists() and not is_manifest(manifest):
         yield f"{manifest.resolve()} is not tdodif's, and the run would replace it. Rename it."
+
+
+def _unlabelled(run: Run) -> Iterator[str]:
+    config, frames = run.config, run.data.frames(Part("source"))
+    lacking = [frame for frame in frames if not frame.label]
+    if lacking and config.recipe != "recommended":
+        need = f"`recipe: {config.recipe}` needs them. Set `labels`"
+    elif lacking and not (run.source_has_labels or config.model.is_trained):
+        need = "Round 0 is trained on them. Set `labels`, or a trained `model.checkpoint`"
+    else:
+        return
+    key, image = lacking[0].dataset, lacking[0].image
+    yield f"{key}: no label file for {len(lacking)} images, such as {image}. {need}."
 
 
 def _subset(run: Run) -> Iterator[str]:

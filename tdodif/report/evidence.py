@@ -16,14 +16,23 @@ from tdodif.store import FLOW, Arrays, read_counts
 
 class Evidence:
     def __init__(self, job: ReportJob) -> None:
-        self.job, self.classes, self.last = job, job.classes, len(job.probes) - 1
+        self.job, self.classes, self.last = job, job.classes, len(job.losses) - 1
         self.labels, self.superpixels = path_of(job.labels), path_of(job.superpixels)
         self.flow = job.flow.store.path if job.flow else None
         self.sampled, self.shown = sample_of(job.target.frames())
 
     @cached_property
+    def all_probes(self) -> dict[str, Arrays]:
+        return {model: read_counts(file.path, "probe") for model, file in self.job.probes.items()}
+
+    @cached_property
+    def all_confusions(self) -> dict[str, Arrays]:
+        files = self.job.confusions
+        return {model: read_counts(file.path, "confusions") for model, file in files.items()}
+
+    @cached_property
     def probes(self) -> list[Arrays]:
-        return [read_counts(probe.path, "probe") for probe in self.job.probes]
+        return [self.all_probes[f"round{n}"] for n in range(self.last + 1)]
 
     def predicted(self, n: int, name: str) -> np.ndarray:
         return self.probes[n][f"classes/{name}"]
@@ -31,7 +40,7 @@ class Evidence:
     @cached_property
     def confusions(self) -> dict[str, list[np.ndarray]]:
         """For each test set and round, one matrix per image."""
-        rounds = [read_counts(file.path, "confusions") for file in self.job.confusions]
+        rounds = [self.all_confusions[f"round{n}"] for n in range(self.last + 1)]
         return {name: [matrices[name] for matrices in rounds] for name in rounds[0]}
 
     @cached_property
@@ -59,6 +68,12 @@ class Evidence:
             first, *rest = path.relative_to(self.job.logs).with_suffix("").parts
             in_round = first.startswith("round")
             if not in_round or int(first.removeprefix("round")) <= self.last:
-                stage = rest[0] if in_round else first
+                stage = (
+                    rest[-1]
+                    if path.stem in ("evaluate", "probe")
+                    else rest[0]
+                    if in_round
+                    else first
+                )
                 totals[stage] = totals.get(stage, 0) + pd.read_csv(path, sep="\t")["s"].sum()
         return totals

@@ -58,8 +58,9 @@ def _small(frame: Frame) -> np.ndarray:
 def _before_and_after(evidence: Evidence, frame: Frame) -> Pictures:
     image = _small(frame)
     return {"frame": image} | {
-        f"round {n}": overlay(image, evidence.predicted(n, frame.name), evidence.classes)
-        for n in (0, evidence.last)
+        model: overlay(image, probe[f"classes/{frame.name}"], evidence.classes)
+        for model, probe in evidence.all_probes.items()
+        if model in ("round0", "teacher", f"round{evidence.last}")
     }
 
 

@@ -21,6 +21,6 @@ def frames(job: FramesJob, workers: Workers) -> None:
     ]
     if problems:
         raise UserError(*problems)
-    if mask := job.datasets["target"].bonnet_mask:
+    for mask in filter(None, (dataset.bonnet_mask for dataset in job.datasets.values())):
         read_image(mask)
     write_manifest(job.output, listed)

@@ -1,11 +1,17 @@
-"""Round 0: take the trained model that the user gave, or train one on the source."""
+"""Round 0 or the teacher: take a trained model as it is, or train a new one on the source."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import torch
 
+from tdodif.config.model import Model
+from tdodif.config.settings import Pretrain
+from tdodif.data.manifest import Frame
 from tdodif.jobs import PretrainJob
+from tdodif.jobs.inputs import Weights
 from tdodif.models.device import default_device
+from tdodif.models.feature_cache import passing_cache
 from tdodif.models.initial import initial_model
 from tdodif.parallel import Workers
 from tdodif.training.objective import Supervised
@@ -13,25 +19,34 @@ from tdodif.training.optimiser import class_weights
 from tdodif.training.samples import Batches, SourceCrops, fit_crops
 from tdodif.training.session import Session
 
+RESTYLED = 0.5  # of the crops, if there are frames to restyle them after
+
 
 def pretrain(job: PretrainJob, workers: Workers) -> None:
     session = job.session(workers.count)
-    if job.settings:
-        session.run(partial(_train, session, job))
+    if isinstance(job.model, Weights):
+        session.finish(job.model.load(), [])
+    elif job.settings and job.source:
+        frames = job.source.frames()
+        drawn = job.settings.steps * job.settings.batch_size
+        repeats = job.looks and job.augment.views and 2 * job.augment.views * len(frames) < drawn
+        with passing_cache(job.output.parent) if repeats else nullcontext():
+            session.run(partial(_train, session, job, job.model, job.settings, frames))
     else:
         session.finish(initial_model(job.model, job.classes), [])
 
 
-def _train(session: Session, job: PretrainJob) -> None:
-    settings, seed = job.settings, job.seed
-    assert settings
-    assert job.source
-    torch.manual_seed(seed)
-    model = initial_model(job.model, job.classes).place(default_device())
-    crops = SourceCrops(job.source.frames(), model.spec, job.augment, classes=job.classes)
+def _train(
+    session: Session, job: PretrainJob, start: Model, settings: Pretrain, frames: list[Frame]
+) -> None:
+    torch.manual_seed(job.seed)
+    model = initial_model(start, job.classes).place(default_device())
+    crops = SourceCrops(frames, model.spec, job.augment, classes=job.classes)
+    if job.looks:
+        crops.looks, crops.restyled = job.looks.frames(), RESTYLED
     fit_crops(crops)
     model.limit_view(crops.augment.crop)
     weights = class_weights(crops, settings.class_balance)
     objective = Supervised(model, settings, weights).train()
-    batches = Batches({"source": crops}, settings.batch_size, [seed, 0])
-    session.finish(model, session.fit(objective, batches, settings, settings.steps, seed))
+    batches = Batches({"source": crops}, settings.batch_size, [job.seed, 0])
+    session.finish(model, session.fit(objective, batches, settings, settings.steps, job.seed))

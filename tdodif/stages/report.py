@@ -9,6 +9,8 @@ import yaml
 
 from tdodif.evaluation import signals
 from tdodif.evaluation.charts import save
+from tdodif.evaluation.metrics import mean_iou
+from tdodif.evaluation.verdict import judge
 from tdodif.files import atomic, write_table
 from tdodif.jobs import ReportJob
 from tdodif.labels.temporal import NO_MATCH
@@ -16,14 +18,20 @@ from tdodif.parallel import Workers, progress
 from tdodif.report.evidence import Evidence
 from tdodif.report.figures import figures
 
-SIGNALS = ("round", "coverage", "changed", "agreement")
+SIGNALS = ("round", "coverage", "changed", "agreement", "teacher_agreement")
+LITTLE_TRUST = 0.05
+_FLOW_WARNING = (
+    "The flow trusts almost nothing, so temporal diffusion does little. Raise the frame rate, "
+    "lower flow.threshold, or set `sequential: false`."
+)
 
 
 def report(job: ReportJob, workers: Workers) -> None:
     evidence, (page, table, figure_folder) = Evidence(job), job.outputs
     classes, rounds = evidence.classes, range(evidence.last + 1)
     maps = [[evidence.predicted(n, frame.name) for frame in evidence.sampled] for n in rounds]
-    shares = np.array([signals.class_shares(each, len(classes)) for each in maps])
+    shares = np.array([signals.class_shares(probe, len(classes)) for probe in evidence.probes])
+    verdict = judge(evidence.last, evidence.all_probes, evidence.all_confusions, classes.names)
     coverage = evidence.quality.groupby("round")["coverage"].last()
     rows = [
         (
@@ -31,6 +39,7 @@ def report(job: ReportJob, workers: Workers) -> None:
             coverage.get(n, np.nan),
             signals.changed_share(maps[n - 1], maps[n]) if n else np.nan,
             _agreement(evidence, n),
+            verdict.agreements.get(f"round{n}", np.nan),
         )
         for n in rounds
     ]
@@ -44,16 +53,20 @@ def report(job: ReportJob, workers: Workers) -> None:
 
     trust = [np.mean(matches != NO_MATCH) for _, matches in evidence.matches]
     trusted = float(np.mean(trust or [0])) if evidence.flow else None
-    warnings = list(signals.warnings(shares, classes.names, trusted))
-    for warning in warnings:
-        logging.getLogger(__name__).warning(warning)
+    if flow_warning := _FLOW_WARNING * (trusted is not None and trusted < LITTLE_TRUST):
+        logging.getLogger(__name__).warning(flow_warning)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tdodif.report", ""), autoescape=True
     )
     html = environment.get_template("page.html").render(
         last=evidence.last,
-        gains={name: signals.gain(each[0], each[-1]) for name, each in evidence.confusions.items()},
-        warnings=warnings,
+        verdict=verdict,
+        scores={
+            model: {name: float(mean_iou(images.sum(0))) for name, images in each.items()}
+            for model, each in evidence.all_confusions.items()
+            if each
+        },
+        flow_warning=flow_warning,
         signals=rows,
         trusted=trusted,
         sampled=len(evidence.sampled),

@@ -46,8 +46,10 @@ def _train(session: Session, job: TrainJob) -> None:
 
     steps = settings.steps
     if steps is None:
-        samples = settings.epochs * len(target.frames)
-        steps = math.ceil(samples / (settings.batch_size * session.processes))
+        per_epoch = len(target.frames) / (settings.batch_size * session.processes)
+        steps = math.ceil(
+            settings.epochs * per_epoch if settings.epochs else max(200, 2 * per_epoch)
+        )
     objective = SelfTraining(model, settings, balance).train()
     if settings.batch_norm == "frozen":
         freeze_statistics(objective)

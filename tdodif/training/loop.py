@@ -17,11 +17,12 @@ from torch.utils.data import DataLoader, Dataset
 
 from tdodif.errors import UserError
 from tdodif.files import atomic
-from tdodif.models.device import half_type, mixed_precision
+from tdodif.models.device import half_type
 from tdodif.parallel import progress
 from tdodif.store import FORMAT_VERSION, check_version
 from tdodif.training.curves import Curves
 from tdodif.training.distributed import rank, world_size
+from tdodif.training.precision import training_precision
 
 Batch = Mapping[str, Any]  # of tensors, or of further batches
 
@@ -90,7 +91,7 @@ def fit(
             )
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * rate_factor(step / steps)
-            with mixed_precision(device):
+            with training_precision(device):
                 terms = objective({**_to(batch, device), "elapsed": step / steps})
             optimizer.zero_grad()
             scaler.scale(torch.stack(list(terms.values())).sum()).backward()

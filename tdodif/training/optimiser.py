@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tdodif.config.settings import Optimiser
+from tdodif.config.settings import Optimiser, Pretrain
 from tdodif.data.manifest import spread
 from tdodif.models.segmenter import Segmenter
 from tdodif.training.samples import SourceCrops
@@ -29,8 +29,9 @@ def parameter_groups(
 
 
 def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimizer:
-    rate = settings.lr or settings.DEFAULT_LR * model.network.RATE
-    encoder = model.network.encoder_parameters() if model.spec.pretrained_encoder else ()
+    network, new = model.network, isinstance(settings, Pretrain)
+    rate = settings.lr or settings.DEFAULT_LR * (network.RATE if new else network.adapting_rate())
+    encoder = network.encoder_parameters() if model.spec.pretrained_encoder else ()
     groups = parameter_groups(model, encoder, rate * settings.encoder_lr_factor)
     decay = settings.weight_decay
     if settings.optimizer == "sgd":

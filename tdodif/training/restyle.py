@@ -12,13 +12,15 @@ _MEASURED_SIDE = 480
 _GRID = 64, 48  # columns and rows of the smooth fields
 _REACH = 0.05, 0.2  # of their smoothing, as a share of the width
 _MAX_NOISE = 3  # grey levels
+_PATCHES = 160, 48, 16  # across the image, at each scale
+_MAX_MOTTLE = 1.4  # grey levels, at the finest
 _QUALITY = 70, 100
 _MAX_GAIN = 1.5  # more would turn a plain sky's noise into texture
 
 
 def restyle(image: np.ndarray, example: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`image` as if it were recorded in `example`'s weather. All are (H, W, 3) uint8."""
-    return _recorded(relight(image, example, rng.uniform(*_REACH)), rng)
+    return _recorded(_mottled(relight(image, example, rng.uniform(*_REACH)), rng), rng)
 
 
 def relight(image: np.ndarray, example: np.ndarray, reach: float) -> np.ndarray:
@@ -32,6 +34,18 @@ def relight(image: np.ndarray, example: np.ndarray, reach: float) -> np.ndarray:
     gain = np.minimum(contrast / own_contrast, _MAX_GAIN)[..., None].repeat(3, axis=2)
     gain, offset = (cv2.resize(x, image.shape[1::-1]) for x in (gain, mean - gain * own_mean))
     return image * gain + offset
+
+
+def _mottled(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Real fog is patchy, and an encoder that never saw that takes it for trees or walls."""
+    height, width = values.shape[:2]
+    for cells in _PATCHES:
+        grain = rng.standard_normal((max(2, cells * height // width), cells), np.float32)
+        strength = rng.uniform(0, _MAX_MOTTLE) * (_PATCHES[0] / cells) ** 0.5
+        values += (
+            strength * cv2.resize(grain, (width, height), interpolation=cv2.INTER_CUBIC)[..., None]
+        )
+    return values
 
 
 def _recorded(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -17,10 +17,8 @@ from tdodif.data.street import CLASSES
 from tdodif.errors import UserError
 from tdodif.jobs import ExportLabelsJob, TrainJob
 from tdodif.models import device
-from tdodif.plan import Plan
-from tdodif.runner import run_job
 from tests.networks import Tiny, hub_folder
-from tests.support import ROOT, call, pngs, save, view
+from tests.support import ROOT, call, pngs, run_here, save, view
 
 SIZE = 96, 160
 FRAME = view(3, 0, 0.02, SIZE).image
@@ -51,14 +49,7 @@ def make(kind, model, classes=CLASSES):
         "pseudo_labels": {"diffusion": ["spatial"]},
         "train": {"steps": 1, "batch_norm": "frozen", "lr": 1e-6},
     }
-
-    def run(job):
-        if not job.output.exists():
-            for need in job.needs():
-                run(need)
-            run_job(job)
-
-    run(Plan(settings).job(kind, {"n": 1}))
+    run_here(settings, kind, n=1)
 
 
 def predicted(*options, model=MODEL):

@@ -38,10 +38,8 @@ def test_gain_tells_a_steady_improvement_from_noise():
     assert signals.gain(before, rng.permutation(before)).verdict == "made no clear difference"
 
 
-def test_warnings_name_a_collapsing_class_and_useless_flow():
-    names = ["road", "pole", "train"]
-    steady = np.array([[0.9, 0.0999, 0.0001], [0.91, 0.09, 0]])
-    assert not list(signals.warnings(steady, names, trusted=0.4))
-    collapse, flow = signals.warnings(np.array([[0.9, 0.1, 0], [0.99, 0.01, 0]]), names, 0.01)
+def test_a_collapsing_class_is_named_and_a_rare_one_is_not():
+    names, usual = ["road", "pole", "train"], np.array([0.9, 0.0999, 0.0001])
+    assert not list(signals.collapses(usual, np.array([0.91, 0.09, 0]), names, "round 0"))
+    [collapse] = signals.collapses(usual, np.array([0.99, 0.01, 0]), names, "round 0")
     assert "“pole” is collapsing" in collapse
-    assert "trusts almost nothing" in flow

@@ -32,7 +32,7 @@ def test_a_network_that_names_no_encoder_cannot_freeze_one():
 def test_features_cached_by_other_code_are_not_read(tmp_path, monkeypatch):
     monkeypatch.setenv("TDODIF_FEATURE_CACHE", str(tmp_path))
     for version in ("1", "1", "2"):
-        monkeypatch.setattr(feature_cache.timm, "__version__", version)
+        monkeypatch.setattr(feature_cache, "version", lambda _, version=version: version)
         torch.manual_seed(0)
         settings = Model(name="timm/test_vit", pretrained=False, freeze_encoder=True)
         initial_model(settings, CAMVID).probe()

@@ -13,7 +13,8 @@ def test_a_clear_frame_takes_the_look_of_fog_and_keeps_its_own_content():
     edges = [np.diff(image.astype(float), axis=1).ravel() for image in (clear, styled)]
     assert np.corrcoef(*edges)[0, 1] > 0.8
     change = restyle(clear, clear, rng).astype(int) - clear
-    assert np.abs(change.reshape(6, 16, 8, 16, 3).mean((1, 3))).max() < 2  # only grain is left
+    assert abs(change.mean()) < 1, "only grain and patches are left"
+    assert change.std() < 8
 
 
 def test_relighting_alone_keeps_edges_and_leaves_a_frames_own_look_as_it_is():
@@ -23,8 +24,9 @@ def test_relighting_alone_keeps_edges_and_leaves_a_frames_own_look_as_it_is():
     assert np.abs(relight(clear, clear, 0.05) - clear).max() <= 1
 
 
-def test_a_plain_sky_gains_a_cameras_grain():
+def test_a_plain_sky_gains_a_cameras_grain_and_fogs_patches():
     sky, fog = (np.full((96, 128, 3), level, np.uint8) for level in (255, 180))
     styled = np.stack([restyle(sky, fog, np.random.default_rng(seed)) for seed in range(10)])
     assert abs(styled.mean() - 180) < 1
-    assert 0.3 < styled.std(axis=(1, 2)).mean() < 3
+    patches = styled.reshape(10, 12, 8, 16, 8, 3).mean((2, 4))
+    assert 1 < patches.std(axis=(1, 2)).mean() < styled.std(axis=(1, 2)).mean() < 5

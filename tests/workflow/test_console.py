@@ -9,12 +9,14 @@ def test_a_run_prints_a_line_for_each_job_and_ends_with_its_scores(moved):
     (folder / "round2/eval.csv").unlink()
     output = snakemake(*moved, "round2/eval.csv")
     assert started(output) == ["round2/eval.csv"]
-    *_, title, first, second, third, device = lines = output.splitlines()
-    assert len(lines) < 10
+    *_, device, _, title, first, second, third, _, verdict, advice = lines = output.splitlines()
+    assert len(lines) < 14
+    assert re.fullmatch("Networks ran on .+ in b?float(16|32).", device)
     assert title.split() == ["Mean", "IoU", "fog"]
     for n, line in enumerate([first, second, third]):
-        assert line.split() == ["round", str(n), f"{mean_score(folder / f'round{n}/eval.csv'):.1f}"]
-    assert re.fullmatch("Networks ran on .+ in b?float(16|32).", device)
+        assert line.split() == [f"round{n}", f"{mean_score(folder / f'round{n}/eval.csv'):.1f}"]
+    assert "On fog, adaptation" in verdict
+    assert advice.startswith("Use round2/model.safetensors.")
 
 
 def test_a_round_without_pseudo_labels_ends_with_its_message_and_its_log(moved):

@@ -20,7 +20,12 @@ EXAMPLES = {path.stem: yaml.safe_load(path.read_text()) for path in ROOT.glob("e
 SWEEPS = {
     path.stem: yaml.safe_load(path.read_text()) for path in ROOT.glob("examples/sweeps/*.yaml")
 }
-SHORT = {"pretrain": {"steps": 1}, "train": {"steps": 1}, "augment": {"crop": [64, 64]}}
+SHORT = {
+    "teacher": None,
+    "pretrain": {"steps": 1},
+    "train": {"steps": 1},
+    "augment": {"crop": [64, 64]},
+}
 SMALL = {
     **SHORT,
     "model": {"name": TINY, "checkpoint": None, "long_side": None},
@@ -38,17 +43,22 @@ def data(tmp_path_factory, reference_data):
     look_alikes.gta5(root / "gta5")
     for seed, split in enumerate(["day", "fog/train", "fog/test", "dusk/train", "dusk/test"]):
         write_drive(root / "camvid" / split, seed, 3)
+    for seed, drive in enumerate(["0016E5", "0006R0"], 5):
+        write_drive(root / "data/camvid/day", seed, 2, sequence=drive)
+    (root / "data/camvid/fog").symlink_to(root / "camvid/fog")
+    (root / "models").symlink_to(reference_data / "models")
     write_clip(root / "dashcam/drive.mp4", [view(1, i, 0.02).image for i in range(3)], range(3))
     hub_folder(root / "segformer", "segformer", CITYSCAPES.names)
     save_model(root / "weights/camvid-day.safetensors", tiny_segmenter(CAMVID))
     return root
 
 
-@pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - {"foggy-zurich"}))
+@pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - {"foggy-zurich", "results"}))
 def test_an_example_with_a_small_model(name, data, tmp_path):
     changes = {
         "dashcam": {**SHORT, "model": {"name": str(data / "segformer")}},
         "camvid-fog-source-free": {**SHORT, "model": {"name": TINY}},
+        "espnet-fog": {**SHORT, "model": {"long_side": 64}},
     }.get(name, SMALL)
     settings = merge(EXAMPLES[name], {**changes, "data_root": str(data)})
     snakemake(tmp_path, settings, "round1/eval.csv")
@@ -93,3 +103,8 @@ def test_the_camvid_examples_are_rows_of_the_accuracy_table(domain):
     ):
         ours, theirs = resolve(EXAMPLES[example]), table[f"{domain} {row}"]
         assert ours.model_dump(exclude={"sweep"}) == theirs.model_dump(exclude={"sweep"})
+
+
+def test_the_espnet_example_is_the_first_row_of_the_results():
+    first = variants(EXAMPLES["results"])[0].config.model_dump(exclude={"sweep"})
+    assert resolve(EXAMPLES["espnet-fog"]).model_dump(exclude={"sweep"}) == first

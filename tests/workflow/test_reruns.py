@@ -59,7 +59,7 @@ CHECK = Counter(frames=1)
         ({"flow": {"max_side": 100}}, DIFFUSION + Counter(flow=2)),
         ({"target": {"bonnet_rows": [90, 96]}}, THRESHOLDS + Counter(histogram=2)),
         ({"target": {"labels": None}}, CHECK + Counter(label_quality=1)),
-        ({"test": None}, CHECK + Counter(evaluate=2)),
+        ({"test": None}, CHECK + Counter(evaluate=2, probe=3)),
         ({"allow_test_in_target": True}, CHECK + Counter(evaluate=3)),
         ({"palette": [[grey, 0, 0] for grey in range(8)]}, CHECK + Counter(export_labels=1)),
         ({"compute": {"shard_size": 2}}, Counter()),

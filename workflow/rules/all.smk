@@ -9,6 +9,7 @@ include: "console.smk"
 wildcard_constraints:
     run=r"(variants/[^/]+/)?",
     n=r"[1-9]\d*",
+    model=MODEL_FOLDERS,
     shard=r"[\w-]+",
     origin=r"[\w-]+",
     key=r"source(\.\d+)?|target",
@@ -33,6 +34,7 @@ rule stage:
 
 include: "footage.smk"
 include: "depth.smk"
+include: "teacher.smk"
 include: "labels.smk"
 include: "models.smk"
 include: "scores.smk"

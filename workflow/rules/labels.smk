@@ -1,10 +1,10 @@
 # From the last round's model to this round's pseudo labels.
 
 
-# Eq. 2: logits.
+# Eq. 2: the model's logits, mixed with the teacher's.
 use rule stage as predict with:
     input:
-        **reads(PredictJob, frames=FRAMES, model=ModelJob),
+        **reads(PredictJob, frames=FRAMES, model=ModelJob, teacher=TeacherPredictJob),
     output:
         writes(PredictJob),
     log:

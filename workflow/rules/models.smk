@@ -21,7 +21,7 @@ use rule stage as pretrain with:
 # Round 0, trained on a source with the target's look.
 use rule stage as rehearse with:
     input:
-        **reads(RehearseJob, frames=FRAMES, fog=FogJob, model=PretrainJob),
+        **reads(RehearseJob, frames=FRAMES, fog=FogJob, labels=LabelClearJob, model=ModelJob),
     output:
         writes(RehearseJob),
     log:
@@ -35,7 +35,7 @@ use rule stage as rehearse with:
         job=request(RehearseJob),
 
 
-# Batch-norm statistics halfway to the target's.
+# Batch-norm statistics halfway to the clear footage's, or the target's.
 use rule stage as renormalise with:
     input:
         **reads(RenormaliseJob, frames=FRAMES, model=ModelJob),
@@ -60,6 +60,7 @@ use rule stage as train with:
             frames=FRAMES,
             model=ModelJob,
             labels=DiffuseJob,
+            clear_labels=LabelClearJob,
             superpixels=SuperpixelsJob,
             flow=FlowJob,
             depth=DepthJob,

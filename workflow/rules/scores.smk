@@ -4,15 +4,13 @@
 # IoU on each test set.
 use rule stage as evaluate with:
     input:
-        **reads(EvaluateJob, frames=FRAMES, model=ModelJob, round_before=EvaluateJob),
+        **reads(EvaluateJob, frames=FRAMES, model=ModelJob, earlier=EvaluateJob, probes=ProbeJob),
     output:
         writes(EvaluateJob),
     log:
-        "{run}logs/round{n}/evaluate.log",
+        "{run}logs/{model}/evaluate.log",
     benchmark:
-        "{run}logs/round{n}/evaluate.tsv"
-    wildcard_constraints:
-        n=r"0|[1-9]\d*",
+        "{run}logs/{model}/evaluate.tsv"
     resources:
         **asks(12000, minutes=30, gpus=1),
     params:
@@ -42,11 +40,9 @@ use rule stage as probe with:
     output:
         writes(ProbeJob),
     log:
-        "{run}logs/round{n}/probe.log",
+        "{run}logs/{model}/probe.log",
     benchmark:
-        "{run}logs/round{n}/probe.tsv"
-    wildcard_constraints:
-        n=r"0|[1-9]\d*",
+        "{run}logs/{model}/probe.tsv"
     resources:
         **asks(12000, minutes=15, gpus=1),
     params:

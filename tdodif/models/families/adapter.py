@@ -52,6 +52,10 @@ class Adapter(nn.Module):
             "Name a .pth or .onnx file."
         )
 
+    def adapting_rate(self) -> float:
+        """As `RATE`, for a model that is trained already."""
+        return self.RATE
+
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
         """All others count as the decoder."""
         return iter(())

@@ -31,6 +31,7 @@ from tdodif.models.spec import Spec
 _BY_MASK = "maskformer", "mask2former", "eomt", "eomt_dinov3"
 # Keys by which a config can make transformers fetch and run code.
 _UNSAFE_KEYS = ("auto_map", "trust_remote_code", "quantization_config", "use_pretrained_backbone")
+_OF_THIS_MACHINE = "_name_or_path", "torch_dtype", "dtype"
 _QUERIES_AT_ONCE = 25
 _ENCODER_PARTS = ("pixel_level_module.encoder.", "embeddings.", "layers.")  # of mask classifiers
 
@@ -71,9 +72,8 @@ class HuggingFace(Adapter):
                 name,
             )
         spec.name = Path(name).name if Path(name).is_dir() else name
-        spec.huggingface_config = {
-            k: v for k, v in config.to_dict().items() if k != "_name_or_path"
-        }
+        stored = config.to_dict().items()
+        spec.huggingface_config = {k: v for k, v in stored if k not in _OF_THIS_MACHINE}
         network.find_sizes(spec, processors.fixed_size(processor, config))
         return network
 

@@ -57,6 +57,11 @@ class OwnCode(Adapter):
             return False
         return True
 
+    def adapting_rate(self) -> float:
+        """Adam's best rate falls with a network's width, and so with the root of its size."""
+        millions = sum(parameter.numel() for parameter in self.parameters()) / 1e6
+        return self.RATE * min(5, max(1, 5 / millions**0.5))
+
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
         if hasattr(self.model, "encoder_parameters"):
             return self.model.encoder_parameters()  # type: ignore[operator]

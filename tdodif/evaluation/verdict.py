@@ -1,0 +1,82 @@
+"""Whether a run worked, and which of its models to use. Test labels never choose the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tdodif.evaluation import signals
+from tdodif.evaluation.metrics import class_iou, confusion_matrix
+from tdodif.store import Arrays
+
+CLEAR_CHANGE = 2.0  # points of agreement with the teacher; less comes and goes by chance
+WHAT_TO_TRY = (
+    "Try more clear footage as `source`, a lower `train.lr`, or the teacher's own labels from "
+    "teacher/model.safetensors."
+)
+
+
+@dataclass
+class Verdict:
+    round: int  # whose model to use
+    findings: list[str] = field(default_factory=list)
+    harms: list[str] = field(default_factory=list)
+    agreements: dict[str, float] = field(default_factory=dict)  # with the teacher, by model
+
+    @property
+    def advice(self) -> str:
+        return f"Use round{self.round}/model.safetensors." + f" {WHAT_TO_TRY}" * bool(self.harms)
+
+
+def teacher_agreement(teacher: Arrays, probe: Arrays, class_count: int) -> float:
+    """The mean IoU of a model's sampled predictions, with the teacher's for the truth."""
+    names = [name for name in teacher if name.startswith("classes/")]
+    total = np.sum([confusion_matrix(teacher[n], probe[n], class_count) for n in names], axis=0)
+    return float(class_iou(total)[total.sum(1) >= signals.NOTICEABLE * total.sum()].mean())
+
+
+def judge(
+    last: int, probes: Mapping[str, Arrays], confusions: Mapping[str, Arrays], names: Sequence[str]
+) -> Verdict:
+    """`probes` and `confusions` are by model, such as `round0` or `teacher`, and may be empty."""
+    verdict, final = Verdict(last), f"round{last}"
+    if teacher := probes.get("teacher"):
+        verdict.agreements = {
+            model: teacher_agreement(teacher, probe, len(names))
+            for model, probe in probes.items()
+            if model != "teacher"
+        }
+        _by_the_teacher(verdict, list(verdict.agreements.values()))
+    for dataset, before in confusions.get("round0", {}).items():
+        gain = signals.gain(before, confusions[final][dataset])
+        (verdict.harms if gain.high < 0 else verdict.findings).append(
+            f"On {dataset}, adaptation {gain.verdict}: mean IoU went from {gain.before:.1f} to "
+            f"{gain.after:.1f} (95% interval of the change: {gain.low:+.1f} to {gain.high:+.1f})."
+        )
+    if probes:
+        reference = "teacher" if teacher else "round0"
+        expected, found = (signals.class_shares(probes[m], len(names)) for m in (reference, final))
+        verdict.harms += signals.collapses(
+            expected, found, names, "the teacher" if teacher else "round 0"
+        )
+    if not verdict.findings and not verdict.harms:
+        verdict.findings.append(
+            "No class is collapsing. Only a labelled test set could show a gain."
+        )
+    return verdict
+
+
+def _by_the_teacher(verdict: Verdict, agreements: list[float]) -> None:
+    first, last, best = agreements[0], agreements[-1], int(np.argmax(agreements))
+    if last < agreements[best] - CLEAR_CHANGE:
+        verdict.round = best
+        verdict.harms.append(
+            f"The model is drifting: its agreement with the teacher fell from "
+            f"{agreements[best]:.1f} in round {best} to {last:.1f}."
+        )
+    else:
+        outcome = "helped" if last > first + CLEAR_CHANGE else "made no clear difference"
+        verdict.findings.append(
+            f"Judged by the teacher, adaptation {outcome}: their agreement went from {first:.1f} "
+            f"to {last:.1f}."
+        )

@@ -1,0 +1,138 @@
+"""Adapting with no label at all: clear footage, the teacher, and their mixture."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import tdodif
+from tdodif.config.base import merge
+from tdodif.config.model import Model
+from tdodif.data.manifest import read_manifest
+from tdodif.jobs import EvaluateJob, LabelClearJob, TeacherJob, TrainJob
+from tdodif.labels.mixture import mix
+from tdodif.models.ensemble import mean_logits
+from tdodif.models.initial import initial_model
+from tdodif.models.model_file import read_spec, save_model
+from tdodif.parallel import Workers
+from tdodif.plan import Plan
+from tdodif.plan.summary import summary
+from tdodif.store import PREDICTIONS
+from tests.support import TINY, all_jobs, call, pngs, run_here, small_project, view
+
+TEACHER = {"name": "timm/test_vit", "pretrained": False, "long_side": 128, "steps": 12}
+
+
+@pytest.fixture
+def settings(finished, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    changes = {
+        "recipe": "recommended",
+        "model": {"checkpoint": str(finished[0] / "round0/model.safetensors")},
+        "source": {"labels": None},
+        "teacher": TEACHER,
+        "pseudo_labels": {"diffusion": []},
+    }
+    return small_project(tmp_path, **changes)
+
+
+def rules(settings, kind=TrainJob, **wildcards):
+    return Counter(job.rule() for job in all_jobs(Plan(settings).job(kind, wildcards or {"n": 2})))
+
+
+def logits(file, image, zooms):
+    model = tdodif.load_model(file, allow_import=TINY)
+    return next(mean_logits(model, [image], Workers(), zooms))
+
+
+def test_the_model_teaches_the_teacher_and_both_label_the_target(settings, tmp_path):
+    settings["source"]["bonnet_rows"] = [90, 96]
+    plan = run_here(settings, EvaluateJob, model="round1")
+    start, zooms = "round0/renormalised.safetensors", plan.runs[0].config.pseudo_labels.zooms
+    expected = tdodif.decode(*logits(start, view(1, 2).image, zooms)).classes
+    expected[90:] = 255
+    written = pngs(tmp_path / "round0/clear_labels")["source/drive/2.png"]
+    assert np.mean(written == expected) > 0.98, "but for the stored logits' rounding"
+    np.testing.assert_array_equal(written == 255, expected == 255)
+
+    assert read_spec(tmp_path / "teacher/model.safetensors").frozen_encoder
+    assert not list(tmp_path.glob("teacher/.*")), "its features are not left behind"
+    frame = next(f for f in read_manifest(tmp_path / "frames.csv") if f.role == "target")
+    image = tdodif.read_image(frame.image)
+    mixed = mix(logits("teacher/model.safetensors", image, [1]), logits(start, image, [1])).values
+    stored = PREDICTIONS.read(tmp_path / "round1/predictions", frame).values
+    np.testing.assert_allclose(stored, mixed - mixed.max(0), atol=np.ptp(mixed) / 100)
+
+    table, verdict = "\n".join(summary(plan, [tmp_path / "eval.csv"])).split("\n\n")
+    rows = [line.split()[0] for line in table.strip().splitlines()[1:]]
+    assert rows == ["round0", "round0/renormalised", "teacher", "round1"]
+    assert "agreement" in verdict
+    assert verdict.splitlines()[-1].startswith("Use round")
+
+
+def test_without_a_source_the_surest_half_of_each_class_serves(settings, tmp_path):
+    plan = run_here(settings | {"source": None}, LabelClearJob)
+    images = (view(2, index, 0.02).image for index in range(5))
+    predictions = [
+        tdodif.decode(*logits("round0/renormalised.safetensors", i, [1, 1.35])) for i in images
+    ]
+    frames = plan.job(TeacherJob, {}).source.frames()
+    assert all("clear_labels" in frame.label for frame in frames), "the target's labels never train"
+    labelled = np.stack([np.array(Image.open(frame.label)) != 255 for frame in frames])
+    classes, confidence = (np.stack([p[field] for p in predictions]) for field in (1, 2))
+    for own in (classes == index for index in range(8) if np.mean(classes == index) > 0.05):
+        assert labelled[own].mean() == pytest.approx(0.5, abs=0.03)
+        assert np.percentile(confidence[own & labelled], 5) > np.percentile(
+            confidence[own & ~labelled], 95
+        )
+
+
+def test_which_jobs_each_kind_of_run_needs(settings):
+    taught = Counter(teacher=1, teacher_predict=1)
+    unlabelled = Counter(renormalise=1, label_clear=1)
+    plain = rules(merge(settings, {"source": {"labels": "day/labels"}, "recipe": "paper"}))
+    plain -= Counter(flow=1, superpixels=1)
+    assert rules(settings) == plain + unlabelled + taught
+    assert rules(settings | {"source": None}) == plain + unlabelled + taught
+    assert rules(settings | {"teacher": None}) == plain + unlabelled
+    labelled = merge(settings, {"source": {"labels": "day/labels"}})
+    assert rules(labelled) == plain + Counter(rehearse=1) + taught
+    itself = labelled | {"model": {"name": TEACHER["name"]}}
+    assert rules(itself) == plain + Counter(rehearse=1)
+    assert rules(labelled | {"model": {}, "teacher": {}}) == plain + Counter(rehearse=1)
+
+
+def test_a_model_that_is_the_encoder_is_its_own_teacher_even_from_a_file(settings, tmp_path):
+    own = Model(name=TEACHER["name"], pretrained=False, freeze_encoder=True)
+    save_model(tmp_path / "mine.safetensors", initial_model(own, Plan(settings).runs[0].classes))
+    settings["model"] = {"checkpoint": "mine.safetensors", "freeze_encoder": True}
+    assert "teacher" not in rules(settings)
+    run_here(settings, TeacherJob)
+    files = "teacher/model.safetensors", "round0/renormalised.safetensors"
+    assert len({(tmp_path / file).read_bytes() for file in files}) == 1
+
+
+def test_one_of_our_networks_takes_over_from_an_onnx_file(settings, tmp_path):
+    size = "--height", 96, "--width", 128
+    call(
+        "export", settings["model"]["checkpoint"], "--out", "m.onnx", "--allow-import", TINY, *size
+    )
+    settings["model"] = {"name": "m.onnx"}
+    settings["teacher"] = TEACHER | {"student": "timm/test_resnet"}
+    run_here(settings, TrainJob, n=1)
+    assert read_spec(tmp_path / "round1/model.safetensors").name == "timm/test_resnet"
+
+
+def test_the_teachers_settings_leave_round_0_and_training_settings_leave_the_teacher(settings):
+    def identities(change):
+        jobs = all_jobs(Plan(merge(settings, change)).job(TrainJob, {"n": 1}))
+        return {(job.rule(), job.identity) for job in jobs}
+
+    def changed(change):
+        return {rule for rule, _ in identities(change) - identities({})}
+
+    labelling = {"predict", "histogram", "thresholds", "diffuse", "train"}
+    assert changed({"teacher": {"steps": 13}}) == {"teacher", "teacher_predict"} | labelling
+    assert changed({"train": {"lr": 0.1}}) == {"train"}
+    assert changed({"target": {"labels": None}}) == {"frames"}
