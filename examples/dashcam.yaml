@@ -1,4 +1,4 @@
-# Nothing but footage and a model's name: no source data and no labels.
-# Make round4/report.html to see what happened.
-target: {layout: folder, images: dashcam, frame_rate: 1}
-model: {name: nvidia/segformer-b5-finetuned-cityscapes-1024-1024}
+# Your model and your footage, with no labels. docs/models.md shows the other ways to name a model.
+model: {name: my_model}  # here a Hugging Face folder, trained on Cityscapes
+source: {images: dashcam/clear}
+target: {images: dashcam/fog}

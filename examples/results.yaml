@@ -56,3 +56,18 @@ sweep:
       augment: {crop: [336, 448], views: 3}
       train: {steps: 100}
     dino dusk: {<<: *dino, target: *at_dusk, test: *only_dusk}
+    dino fog weak teacher: {<<: *dino, teacher: {name: timm/resnet18.a1_in1k, steps: 400}}
+
+    # A model left to its own most confident labels, as in tdodif 0.2.
+    real fog drifting:
+      <<: *real_fog
+      source: null
+      recipe: paper
+      augment: {crop: [512, 512]}
+      pseudo_labels: {zooms: [1, 1.35, 0.75], portion: 0.5, floor: 0.95, renormalise: true}
+      train: {epochs: 2, lr: 3.0e-5, momentum: 0.9, weight_decay: 0.05, lr_decay: 1, average: true,
+              batch_norm: frozen, spatial_weight: 0, temporal_weight: 0}
+    resnet fog true labels:
+      <<: *resnet
+      source: [*day, {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}]
+      sweep: {last_round: 0}

@@ -47,8 +47,10 @@ def data(tmp_path_factory, reference_data):
         write_drive(root / "data/camvid/day", seed, 2, sequence=drive)
     (root / "data/camvid/fog").symlink_to(root / "camvid/fog")
     (root / "models").symlink_to(reference_data / "models")
-    write_clip(root / "dashcam/drive.mp4", [view(1, i, 0.02).image for i in range(3)], range(3))
-    hub_folder(root / "segformer", "segformer", CITYSCAPES.names)
+    for name, fog in (("clear", 0), ("fog", 0.02)):
+        images = [view(1, index, fog).image for index in range(3)]
+        write_clip(root / f"dashcam/{name}/drive.mp4", images, range(3))
+    hub_folder(root / "my_model", "segformer", CITYSCAPES.names)
     save_model(root / "weights/camvid-day.safetensors", tiny_segmenter(CAMVID))
     return root
 
@@ -56,7 +58,7 @@ def data(tmp_path_factory, reference_data):
 @pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - {"foggy-zurich", "results"}))
 def test_an_example_with_a_small_model(name, data, tmp_path):
     changes = {
-        "dashcam": {**SHORT, "model": {"name": str(data / "segformer")}},
+        "dashcam": SHORT,
         "camvid-fog-source-free": {**SHORT, "model": {"name": TINY}},
         "espnet-fog": {**SHORT, "model": {"long_side": 64}},
     }.get(name, SMALL)

@@ -101,7 +101,7 @@ def is_settled(job):
 
 def prepare(job):
     """Have Snakemake run this job, whatever it thinks of the outputs that are there."""
-    if job.output.exists():
+    if any(path.exists() for path in job.outputs):
         workflow.dag.forcefiles.add(str(job.output))
     with explained():
         if not workflow.is_main_process and not all(map(plan.is_done, job.needs())):

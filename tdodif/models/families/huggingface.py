@@ -80,9 +80,8 @@ class HuggingFace(Adapter):
     @classmethod
     def rebuild(cls, spec: Spec, weights: Mapping[str, Tensor], origin: Path, code: str) -> Adapter:
         config = _config(spec.huggingface_config or {})
-        if (
-            spec.huggingface_processor is None
-        ):  # before version 3, with the in-memory names of the day
+        # Files before version 3 have no processor, and hold the in-memory names of their day.
+        if spec.huggingface_processor is None:
             spec.huggingface_processor = {}
             return cls(BY_PIXEL[type(config)](config)).load(weights, origin)  # type: ignore[operator]
         return _load(config, origin, weights)
