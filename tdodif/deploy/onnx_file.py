@@ -19,7 +19,7 @@ from tdodif.data.images import Size, resize_image
 from tdodif.data.manifest import spread
 from tdodif.deploy.precision import candidates
 from tdodif.errors import UserError, first_line
-from tdodif.evaluation.metrics import class_iou, confusion_matrix
+from tdodif.evaluation.metrics import common_iou, confusion_matrix
 from tdodif.files import atomic
 from tdodif.models.families.onnx_graph import OnnxGraph, open_session
 from tdodif.models.segmenter import Segmenter
@@ -28,7 +28,7 @@ from tdodif.parallel import progress
 # The least mean IoU between the file's masks and PyTorch's. docs/results.md says why.
 LEAST_AGREEMENT = {"float32": 99.0, "float16": 90.0, "int8": 90.0}
 LARGEST_SINGLE_FILE = 1_500_000_000  # bytes of weights; protobuf stops at 2 GB
-_NOTICEABLE = 1e-3  # of all pixels: a rarer class's IoU is chance
+_NOTICEABLE = 1e-3  # of all pixels
 _CHECKED_IN_FLOAT32 = 4  # frames
 
 
@@ -174,6 +174,5 @@ def _check(
         seconds.append(time.perf_counter() - began)
         classes = result.argmax(0).astype(np.uint8) if result.ndim == 3 else result
         confusion += confusion_matrix(mask, classes, class_count)
-    common = confusion.sum(1) > _NOTICEABLE * confusion.sum()
-    equal, agreement = confusion.trace() / confusion.sum(), class_iou(confusion)[common].mean()
+    equal, agreement = confusion.trace() / confusion.sum(), common_iou(confusion, _NOTICEABLE)
     return Check(len(images), statistics.median(seconds), equal, agreement)

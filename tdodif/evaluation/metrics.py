@@ -25,6 +25,11 @@ def mean_iou(confusion: np.ndarray) -> np.ndarray:
         return np.where(present, class_iou(confusion), 0).sum(axis=-1) / present.sum(axis=-1)
 
 
+def common_iou(confusion: np.ndarray, least_share: float) -> float:
+    """Mean IoU between two models, without the classes so rare that theirs is chance."""
+    return float(class_iou(confusion)[confusion.sum(1) > least_share * confusion.sum()].mean())
+
+
 def coverage(labels: np.ndarray) -> float:
     """The share of pixels that have a label."""
     return np.count_nonzero(labels != IGNORE) / labels.size

@@ -11,7 +11,9 @@ from tdodif.labels.temporal import warp_labels
 
 COLLAPSE = 1 / 3  # of a class's expected share
 TAKEOVER = 3  # times that share, for a class that ends above a tenth of all pixels
-NOTICEABLE = 5e-4  # of all pixels: a class rarer than this comes and goes by chance
+NOTICEABLE = 2e-3  # of all pixels: a class rarer than this comes and goes by chance
+
+Probe = Mapping[str, np.ndarray]
 
 
 class Gain(NamedTuple):
@@ -39,9 +41,13 @@ def gain(before: np.ndarray, after: np.ndarray) -> Gain:
     return Gain(float(mean_iou(before.sum(0))), float(mean_iou(after.sum(0))), low, high)
 
 
-def class_shares(probe: Mapping[str, np.ndarray], class_count: int) -> np.ndarray:
+def _pixels(probe: Probe, class_count: int) -> np.ndarray:
     maps = (probe[name] for name in probe if name.startswith("classes/"))
-    counts = np.sum([np.bincount(m.ravel(), minlength=256)[:class_count] for m in maps], axis=0)
+    return np.sum([np.bincount(m.ravel(), minlength=256)[:class_count] for m in maps], axis=0)
+
+
+def class_shares(probe: Probe, class_count: int) -> np.ndarray:
+    counts = _pixels(probe, class_count)
     return counts / max(counts.sum(), 1)
 
 
@@ -63,13 +69,25 @@ def agreement(
     return float(mean_iou(total))
 
 
-def collapses(
-    expected: np.ndarray, found: np.ndarray, names: Sequence[str], reference: str
-) -> Iterator[str]:
-    """The classes whose share of the pixels is far from what the `reference` model gives them."""
-    for name, usual, share in zip(names, expected, found, strict=True):
-        shares = f"it has {share:.2%} of the pixels, against {usual:.2%} for {reference}"
-        if usual > NOTICEABLE and share < COLLAPSE * usual:
-            yield f"The class “{name}” is collapsing: {shares}."
-        if share > max(0.1, TAKEOVER * usual):
-            yield f"The class “{name}” is taking over: {shares}."
+def collapses(references: Sequence[Probe], probe: Probe, names: Sequence[str]) -> Iterator[str]:
+    """The classes that have far fewer or far more pixels than the reference models give them.
+
+    Each model sees things that are not there, so only pixels on which all agree can be lost.
+    """
+    first, *others = references
+    agreed = {
+        name: np.where(
+            np.all([first[name] == o[name] for o in others], axis=0), first[name], IGNORE
+        )
+        for name in first
+        if name.startswith("classes/")
+    }
+    least = _pixels(agreed, len(names)) / max(1, _pixels(first, len(names)).sum())
+    most = np.max([class_shares(each, len(names)) for each in references], axis=0)
+    for name, low, high, share in zip(
+        names, least, most, class_shares(probe, len(names)), strict=True
+    ):
+        if low > NOTICEABLE and share < COLLAPSE * low:
+            yield f"The class “{name}” is collapsing, from {low:.2%} of the pixels to {share:.2%}."
+        if share > max(0.1, TAKEOVER * high):
+            yield f"The class “{name}” is taking over, from {high:.1%} of pixels to {share:.1%}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tdodif.evaluation import signals
-from tdodif.evaluation.metrics import class_iou, confusion_matrix
+from tdodif.evaluation.metrics import common_iou, confusion_matrix
 from tdodif.store import Arrays
 
 CLEAR_CHANGE = 2.0  # points of agreement with the teacher; less comes and goes by chance
@@ -32,7 +32,7 @@ def teacher_agreement(teacher: Arrays, probe: Arrays, class_count: int) -> float
     """The mean IoU of a model's sampled predictions, with the teacher's for the truth."""
     names = [name for name in teacher if name.startswith("classes/")]
     total = np.sum([confusion_matrix(teacher[n], probe[n], class_count) for n in names], axis=0)
-    return float(class_iou(total)[total.sum(1) >= signals.NOTICEABLE * total.sum()].mean())
+    return common_iou(total, signals.NOTICEABLE)
 
 
 def judge(
@@ -54,11 +54,8 @@ def judge(
             f"{gain.after:.1f} (95% interval of the change: {gain.low:+.1f} to {gain.high:+.1f})."
         )
     if probes:
-        reference = "teacher" if teacher else "round0"
-        expected, found = (signals.class_shares(probes[m], len(names)) for m in (reference, final))
-        verdict.harms += signals.collapses(
-            expected, found, names, "the teacher" if teacher else "round 0"
-        )
+        references = [probes[model] for model in ("round0", "teacher") if model in probes]
+        verdict.harms += signals.collapses(references, probes[final], names)
     if not verdict.findings and not verdict.harms:
         verdict.findings.append(
             "No class is collapsing. Only a labelled test set could show a gain."

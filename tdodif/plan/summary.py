@@ -20,7 +20,9 @@ def summary(plan: Plan, made: Sequence[Path]) -> Iterator[str]:
         yield f"Networks ran on {' and '.join(devices)}."
     for warning in dict.fromkeys(text for record in records for text in record.warnings):
         yield f"Warning: {warning}"
-    if any(path.name in ("eval.csv", "report.html") for path in made):
+    if any(
+        path.name in ("eval.csv", "report.html") and "variants" not in path.parts for path in made
+    ):
         yield from _outcome(plan)
 
 

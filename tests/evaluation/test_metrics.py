@@ -38,8 +38,15 @@ def test_gain_tells_a_steady_improvement_from_noise():
     assert signals.gain(before, rng.permutation(before)).verdict == "made no clear difference"
 
 
-def test_a_collapsing_class_is_named_and_a_rare_one_is_not():
-    names, usual = ["road", "pole", "train"], np.array([0.9, 0.0999, 0.0001])
-    assert not list(signals.collapses(usual, np.array([0.91, 0.09, 0]), names, "round 0"))
-    [collapse] = signals.collapses(usual, np.array([0.99, 0.01, 0]), names, "round 0")
-    assert "“pole” is collapsing" in collapse
+def test_a_class_collapses_only_if_it_loses_pixels_that_both_references_give_it():
+    def probe(poles):
+        return {"classes/0": np.isin(np.arange(1000), poles).astype(np.uint8)[None]}
+
+    names, seen, elsewhere = ["road", "pole"], probe(range(50)), probe(range(50, 100))
+    assert not list(signals.collapses([seen, seen], probe(range(30)), names))
+    assert not list(signals.collapses([seen, elsewhere], probe([]), names))
+    for references in ([seen], [seen, seen]):
+        [collapse] = signals.collapses(references, probe(range(10)), names)
+        assert collapse == "The class “pole” is collapsing, from 5.00% of the pixels to 1.00%."
+    [takeover] = signals.collapses([seen, elsewhere], probe(range(400)), names)
+    assert "“pole” is taking over" in takeover

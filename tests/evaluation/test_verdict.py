@@ -27,7 +27,7 @@ def test_a_model_that_nears_the_teacher_is_said_to_have_gained():
 
 
 def test_a_drifting_run_raises_the_alarm_and_names_its_best_round():
-    verdict = judge(3, rounds(30, 45, 25, 10), {}, NAMES)
+    verdict = judge(3, rounds(35, 45, 25, 10), {}, NAMES)
     drift, collapse = verdict.harms
     assert "drifting" in drift
     assert "“tree” is collapsing" in collapse
