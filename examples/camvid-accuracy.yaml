@@ -1,4 +1,4 @@
-# The accuracy table of docs/results.md. Two to three hours on one core, with a 16 GB cache.
+# The CamVid tables of docs/paper.md. Two to three hours on one core, with a 16 GB cache.
 #   TDODIF_FEATURE_CACHE=~/.cache/tdodif snakemake --cores 8 round4/sweep.csv \
 #       --configfile examples/camvid-accuracy.yaml --directory runs/accuracy \
 #       --config data_root=/path/that/holds/camvid
@@ -14,12 +14,10 @@ train: {steps: 100}
 
 sweep:
   variants:
-    fog recommended: {sweep: &three_seeds {seeds: [0, 1, 2]}}
-    fog without pseudo labels: &unlabelled {train: {target_weight: 0}}
     fog paper: &paper
       recipe: paper
-      train: {steps: &as_many 138}  # in all, as `recommended` has with its rehearsal
-      sweep: *three_seeds
+      train: {steps: &as_many 138}
+      sweep: {seeds: [0, 1, 2]}
     fog batch norm: &control {recipe: paper, train: {steps: 0}, sweep: {last_round: 1}}
     fog true labels: {source: [*day, *in_fog], sweep: {last_round: 0}}
     fog CBST: &cbst
@@ -47,15 +45,14 @@ sweep:
       pseudo_labels: {diffusion: [spatial, temporal]}
       train: {steps: *as_many}
 
-    dusk recommended:
-      <<: &dusk
-        target: &at_dusk {images: camvid/dusk/train/images, labels: camvid/dusk/train/labels}
-        test:
-          fog: null
-          dusk: {images: camvid/dusk/test/images, labels: camvid/dusk/test/labels}
-      sweep: *three_seeds
-    dusk without pseudo labels: {<<: [*dusk, *unlabelled]}
-    dusk paper: {<<: [*dusk, *paper]}
+    dusk paper:
+      <<:
+        - &dusk
+          target: &at_dusk {images: camvid/dusk/train/images, labels: camvid/dusk/train/labels}
+          test:
+            fog: null
+            dusk: {images: camvid/dusk/test/images, labels: camvid/dusk/test/labels}
+        - *paper
     dusk batch norm: {<<: [*dusk, *control]}
     dusk true labels: {<<: *dusk, source: [*day, *at_dusk], sweep: {last_round: 0}}
     dusk CBST: {<<: [*dusk, *cbst]}
@@ -65,14 +62,13 @@ sweep:
     dusk TD+TL: {<<: [*dusk, *td_tl]}
     dusk SD-TD+SL+TL: {<<: [*dusk, *sd_td_sl_tl]}
 
-    fog resnet recommended: &resnet
+    fog resnet paper: &resnet
+      recipe: paper
       model: {name: timm/resnet18.a1_in1k, long_side: null}
       augment: {crop: [224, 288], weather: 0, views: null}
       train: {steps: 60}
-    fog resnet paper: {<<: *resnet, recipe: paper}
     fog resnet batch norm: {<<: [*control, *resnet]}
-    dusk resnet recommended: {<<: [*dusk, *resnet]}
-    dusk resnet paper: {<<: [*dusk, *resnet], recipe: paper}
+    dusk resnet paper: {<<: [*dusk, *resnet]}
     dusk resnet batch norm: {<<: [*dusk, *control, *resnet]}
 
     fog resnet DACS: {<<: *resnet, recipe: corda, train: {steps: 60, depth_weight: 0}}

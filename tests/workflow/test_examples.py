@@ -99,12 +99,8 @@ def test_the_papers_sweeps_share_one_dag(data, tmp_path):
 @pytest.mark.parametrize("domain", ["fog", "dusk"])
 def test_the_camvid_examples_are_rows_of_the_accuracy_table(domain):
     table = {v.title: v.config for v in variants(EXAMPLES["camvid-accuracy"]) if v.config.seed == 0}
-    for example, row in (
-        (f"camvid-{domain}", "resnet paper"),
-        (f"camvid-{domain}-recommended", "recommended"),
-    ):
-        ours, theirs = resolve(EXAMPLES[example]), table[f"{domain} {row}"]
-        assert ours.model_dump(exclude={"sweep"}) == theirs.model_dump(exclude={"sweep"})
+    ours, theirs = resolve(EXAMPLES[f"camvid-{domain}"]), table[f"{domain} resnet paper"]
+    assert ours.model_dump(exclude={"sweep"}) == theirs.model_dump(exclude={"sweep"})
 
 
 def test_the_espnet_example_is_the_first_row_of_the_results():
