@@ -7,14 +7,15 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from tdodif.models.device import half_type, mixed_precision
+from tdodif.models.device import mixed_precision
 
 
 @contextmanager
 def training_precision(device: torch.device) -> Iterator[None]:
-    at_risk = device.type == "cpu" and half_type(device)
-    with mixed_precision(device), _GroupedDilatedInFloat32() if at_risk else nullcontext():
-        yield
+    with mixed_precision(device):
+        at_risk = torch.is_autocast_enabled("cpu")
+        with _GroupedDilatedInFloat32() if at_risk else nullcontext():
+            yield
 
 
 class _GroupedDilatedInFloat32(TorchFunctionMode):

@@ -16,7 +16,6 @@ import tdodif
 from tdodif.data.street import CLASSES
 from tdodif.errors import UserError
 from tdodif.jobs import ExportLabelsJob, TrainJob
-from tdodif.models import device
 from tests.networks import Tiny, hub_folder
 from tests.support import ROOT, call, pngs, run_here, save, view
 
@@ -30,7 +29,8 @@ MODEL = "round1/model.safetensors"
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(device, "half_type", lambda _: None)  # the other libraries use float32
+    # The other libraries compute in float32.
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     torch.manual_seed(0)
     for index in range(2):
@@ -130,11 +130,15 @@ def test_a_hugging_face_model(tmp_path, architecture):
     assert not any(report.values())
     assert not all(map(torch.equal, model.parameters(), original.parameters())), "it has trained"
     processor = transformers.AutoImageProcessor.from_pretrained("adapted")
+    # A frame that neither side must resize: random weights magnify each library's way of doing it.
+    height, width = {"dpt": (64, 64), "data2vec": (64, 64), "eomt": (64, 106)}.get(
+        architecture, SIZE
+    )
+    save(tmp_path / "test/frame.png", frame := FRAME[-height:, :width].copy())
     with torch.no_grad():
-        output = model(**processor(FRAME, return_tensors="pt"))
-    [mask] = processor.post_process_semantic_segmentation(output, target_sizes=[SIZE])
-    # Random weights magnify the difference between two libraries' ways of resizing a frame.
-    least = 0.999 if architecture == "segformer" else 0.95
+        output = model(**processor(frame, return_tensors="pt"))
+    [mask] = processor.post_process_semantic_segmentation(output, target_sizes=[(height, width)])
+    least = 0.98 if architecture == "mask2former" else 0.999  # whose processor resizes masks twice
     assert np.mean(predicted() == mask.numpy()) > least
 
 

@@ -51,10 +51,13 @@ CHECK = Counter(frames=1)
         ({"pseudo_labels": {"floor": 0.5}}, THRESHOLDS),
         (
             {"pseudo_labels": {"renormalise": True}},
-            THRESHOLDS + Counter(renormalise=1, predict=2, histogram=2),
+            THRESHOLDS + Counter(renormalise=1, evaluate=1, predict=2, histogram=2),
         ),
         ({"pseudo_labels": {"zooms": [1, 2]}}, THRESHOLDS + Counter(predict=2, histogram=2)),
-        ({"rehearse": {"steps": 2}}, THRESHOLDS + Counter(rehearse=1, predict=2, histogram=2)),
+        (
+            {"rehearse": {"steps": 2}},
+            THRESHOLDS + Counter(rehearse=1, evaluate=1, predict=2, histogram=2),
+        ),
         ({"superpixels": {"count": 50}}, DIFFUSION + Counter(superpixels=2)),
         ({"flow": {"max_side": 100}}, DIFFUSION + Counter(flow=2)),
         ({"target": {"bonnet_rows": [90, 96]}}, THRESHOLDS + Counter(histogram=2)),

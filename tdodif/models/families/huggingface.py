@@ -110,7 +110,9 @@ class HuggingFace(Adapter):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.model(pixel_values=images).logits
-        return self.tap.take() or (logits, logits)
+        coarse, features = self.tap.take() or (logits, logits)
+        # DPT enlarges with aligned corners, which we would not repeat.
+        return logits if self.model.config.model_type == "dpt" else coarse, features
 
 
 class MaskClassifier(HuggingFace):
