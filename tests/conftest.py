@@ -14,6 +14,11 @@ os.environ.pop("TDODIF_FEATURE_CACHE", None)
 cv2.setNumThreads(1)
 
 
+def pytest_collection_modifyitems(items):
+    """The whole demo goes first, or the other processes would end up waiting for it."""
+    items.sort(key=lambda item: "[wheel]" not in item.name)
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of golden outputs and real frames, which is kept outside the repository."""

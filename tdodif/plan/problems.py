@@ -99,7 +99,8 @@ def _overlaps(run: Run) -> Iterator[str]:
 
 def _unlabelled(run: Run) -> Iterator[str]:
     config, frames = run.config, run.data.frames(Part("source"))
-    lacking = [frame for frame in frames if not frame.label]
+    labelled = {frame.dataset for frame in frames if frame.label}  # their listings name any gaps
+    lacking = [frame for frame in frames if frame.dataset not in labelled]
     if lacking and config.recipe != "recommended":
         need = f"`recipe: {config.recipe}` needs them. Set `labels`"
     elif lacking and not (run.source_has_labels or config.model.is_trained):

@@ -10,11 +10,12 @@ from tdodif.config import resolve
 from tdodif.config.base import merge
 from tdodif.config.variants import variants
 from tdodif.data.classes import CAMVID, CITYSCAPES
+from tdodif.jobs import EvaluateJob, ExportLabelsJob
 from tdodif.models.model_file import save_model
 from tests import look_alikes
 from tests.golden import stand_in_weights
 from tests.networks import hub_folder, tiny_segmenter
-from tests.support import ROOT, TINY, pngs, rows, snakemake, view, write_clip, write_drive
+from tests.support import ROOT, TINY, pngs, rows, run_here, snakemake, view, write_clip, write_drive
 
 EXAMPLES = {path.stem: yaml.safe_load(path.read_text()) for path in ROOT.glob("examples/*.yaml")}
 SWEEPS = {
@@ -56,25 +57,28 @@ def data(tmp_path_factory, reference_data):
 
 
 @pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - {"foggy-zurich", "results"}))
-def test_an_example_with_a_small_model(name, data, tmp_path):
+def test_an_example_with_a_small_model(name, data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     changes = {
         "dashcam": SHORT,
         "camvid-fog-source-free": {**SHORT, "model": {"name": TINY}},
         "espnet-fog": {**SHORT, "model": {"long_side": 64}},
     }.get(name, SMALL)
     settings = merge(EXAMPLES[name], {**changes, "data_root": str(data)})
-    snakemake(tmp_path, settings, "round1/eval.csv")
+    run_here(settings, EvaluateJob, model="round1")
     assert len(rows(tmp_path / "round1/losses.csv")) == 1
     scored = {row["dataset"] for row in rows(tmp_path / "round1/eval.csv")}
     assert scored == set(settings.get("test", {}))
 
 
-def test_the_papers_own_networks_on_foggy_zurich(data, reference_data, tmp_path):
+def test_the_papers_own_networks_on_foggy_zurich(data, reference_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     settings = merge(EXAMPLES["foggy-zurich"], {**SHORT, "data_root": str(data)})
     refinenet, pdcnet = (stand_in_weights(reference_data, name) for name in ("refinenet", "pdcnet"))
     torch.save({"model_state": refinenet}, data / settings["model"]["checkpoint"])
     torch.save({"state_dict": pdcnet}, data / settings["flow"]["weights"])
-    snakemake(tmp_path, settings, "round1/eval.csv", "round1/labels")
+    run_here(settings, EvaluateJob, model="round1")
+    run_here(settings, ExportLabelsJob, n=1)
     assert len(pngs(tmp_path / "round1/labels")) == 4
     assert {row["dataset"] for row in rows(tmp_path / "round1/eval.csv")} == set(settings["test"])
     shutil.rmtree(tmp_path)  # a gigabyte

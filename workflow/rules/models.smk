@@ -90,7 +90,7 @@ for kind in MODEL_KINDS:
         output:
             writes(kind),
         log:
-            "{run}logs/restore/" + kind.paths[0].removeprefix("{run}") + ".log",
+            kind.paths[0].replace("{run}", "{run}logs/restore/").replace(".safetensors", ".log"),
         localrule: True
         conda:
             ENVIRONMENT
