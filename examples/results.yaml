@@ -2,7 +2,7 @@
 #   TDODIF_FEATURE_CACHE=~/.cache/tdodif snakemake --cores 8 round4/sweep.csv \
 #       --configfile examples/results.yaml --directory runs/results --config data_root=/path/to/it
 classes: camvid
-model: &espnet
+model:
   name: models/espnetv2/network.py:build
   arguments: {scale: 2.0, outputs: 20}
   checkpoint: models/espnetv2/cityscapes.pth
@@ -18,13 +18,12 @@ augment: {crop: [192, 256]}
 
 sweep:
   variants:
-    fog: {sweep: &three_seeds {seeds: [0, 1, 2]}}
+    fog: {}
     dusk:
-      target: &at_dusk {images: data/camvid/dusk/train/images}
-      test: &dusk_test
+      target: {images: data/camvid/dusk/train/images}
+      test:
         fog: null
         dusk: {images: data/camvid/dusk/test/images, labels: data/camvid/dusk/test/labels}
-      sweep: *three_seeds
     real fog: &real_fog
       classes: cityscapes
       model:
@@ -39,24 +38,16 @@ sweep:
       allow_test_in_target: true
 
     fog alone: {source: null}
-    dusk alone: {source: null, target: *at_dusk, test: *dusk_test}
-    real fog alone: {<<: *real_fog, source: null}
+    real fog alone: {<<: *real_fog, source: null, sweep: {last_round: 1}}
 
-    resnet fog: &resnet
-      model: {name: timm/resnet18.a1_in1k, arguments: null, checkpoint: null, long_side: null, mapping: null}
-      source: &day {images: data/camvid/day/images, labels: data/camvid/day/labels}
+    dino fog:
+      model: {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672, arguments: null,
+              checkpoint: null, mapping: null}
+      source: {images: data/camvid/day/images, labels: data/camvid/day/labels}
       test: {clear: null}
-      augment: {crop: [224, 288], weather: 0}
-      pretrain: {steps: 1200}
-    resnet dusk: {<<: *resnet, target: *at_dusk, test: &only_dusk {<<: *dusk_test, clear: null}}
-
-    dino fog: &dino
-      <<: *resnet
-      model: {name: timm/vit_small_patch14_dinov2.lvd142m, arguments: null, checkpoint: null, long_side: 672, mapping: null}
       augment: {crop: [336, 448], views: 3}
+      pretrain: {steps: 1200}
       train: {steps: 100}
-    dino dusk: {<<: *dino, target: *at_dusk, test: *only_dusk}
-    dino fog weak teacher: {<<: *dino, teacher: {name: timm/resnet18.a1_in1k, steps: 400}}
 
     # A model left to its own most confident labels, as in tdodif 0.2.
     real fog drifting:
@@ -67,7 +58,3 @@ sweep:
       pseudo_labels: {zooms: [1, 1.35, 0.75], portion: 0.5, floor: 0.95, renormalise: true}
       train: {epochs: 2, lr: 3.0e-5, momentum: 0.9, weight_decay: 0.05, lr_decay: 1, average: true,
               batch_norm: frozen, spatial_weight: 0, temporal_weight: 0}
-    resnet fog true labels:
-      <<: *resnet
-      source: [*day, {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}]
-      sweep: {last_round: 0}

@@ -1,10 +1,12 @@
 """A run's jobs, and the mechanism by which the runs of a sweep share them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from tdodif.config import Config
 from tdodif.data.manifest import Part
+from tdodif.errors import UserError
 from tdodif.jobs.inventory import Inventory
 from tdodif.jobs.job import Job, Made
 
@@ -74,7 +76,11 @@ class Run:
         key = kind, frozenset(place.items())
         if key not in self._owners:
             own = describe(self)
-            self._owners[key] = next(run for run in self.runs if describe(run) == own)
+            for run in self.runs:
+                with suppress(UserError):  # that run can have no such job, as without a teacher
+                    if describe(run) == own:
+                        self._owners[key] = run
+                        break
         return self._owners[key]
 
     def target(self, n: int | None, shard: str | None = None) -> Part:

@@ -136,3 +136,10 @@ def test_the_teachers_settings_leave_round_0_and_training_settings_leave_the_tea
     assert changed({"teacher": {"steps": 13}}) == {"teacher", "teacher_predict"} | labelling
     assert changed({"train": {"lr": 0.1}}) == {"train"}
     assert changed({"target": {"labels": None}}) == {"frames"}
+
+
+def test_a_variant_can_have_a_teacher_that_the_main_run_lacks(settings):
+    swept = settings | {"teacher": None, "sweep": {"variants": {"taught": {"teacher": TEACHER}}}}
+    jobs = all_jobs(Plan(swept).job(TrainJob, {"run": "variants/taught/", "n": 1}))
+    folders = {job.rule(): job.output.parts[0] for job in jobs}
+    assert (folders["label_clear"], folders["teacher"]) == ("round0", "variants")
