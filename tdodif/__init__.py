@@ -1,4 +1,4 @@
-"""Self-training for semantic segmentation in fog. docs/python.md describes the names below."""
+"""Self-training for semantic segmentation in fog. docs/using-a-model.md has the names below."""
 
 import importlib
 from pathlib import Path

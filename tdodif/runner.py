@@ -54,8 +54,7 @@ def _record(job: Job, warnings: list[str]) -> Record:
 
 def _describe_models(folder: Path, newest: Path) -> None:
     """The config and libraries behind the `newest` model, and how the others' configs differ."""
-    patterns = (kind.paths[0].format(run="", n="*", key="*") for kind in MODEL_KINDS)
-    files = sorted({file for pattern in patterns for file in folder.glob(pattern)})
+    files = sorted({file for kind in MODEL_KINDS for file in folder.glob(kind.glob())})
     records = {file: record for file in files if (record := Record.beside(file))}
     latest = records[newest]
     models = {

@@ -17,6 +17,11 @@ class ModelJob(Job):
 
     config: Incidental[dict[str, Any]]  # the run's, for run.json
 
+    @classmethod
+    def glob(cls, run: str = "") -> str:
+        """Matches every model of this kind in the folders that `run` matches."""
+        return cls.paths[0].format(run=run, n="[0-9]*", key="*")
+
 
 class TrainingJob(ModelJob):
     source: Source | None = None

@@ -1,5 +1,6 @@
 """The jobs before round 1: the user's model, its labels of clear footage, and the teacher."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,9 +19,8 @@ from tdodif.store import model_header
 
 # Few views of each frame, so that a frozen encoder's features are computed once and reused.
 _TEACHER_VIEWS = 3
-_CLEAREST = (
-    0.5  # the most confident share of each class, where the target must serve as clear footage
-)
+# The most confident share of each class, where the target must serve as clear footage.
+_CLEAREST = 0.5
 
 
 def weights(run: Run, job: Job) -> Weights:
@@ -184,6 +184,7 @@ def _teacher(run: Run) -> Teacher:
     return run.config.teacher
 
 
+@cache  # every shard's job asks, and the answer opens the checkpoint
 def has_teacher(run: Run) -> bool:
     """Whether there is a second network. A model that is such an encoder teaches itself."""
     teacher, model = run.config.teacher, run.config.model

@@ -21,11 +21,7 @@ _SHOWN_SETTINGS = 4
 class Shelf:
     def __init__(self, folder: Path, contents: Contents) -> None:
         self.folder, self._contents = folder, contents
-        patterns = [
-            kind.paths[0].format(run=run, n="[0-9]*", key="*")
-            for kind in MODEL_KINDS
-            for run in ("", "variants/*/")
-        ]
+        patterns = [kind.glob(run) for kind in MODEL_KINDS for run in ("", "variants/*/")]
         self.in_use = self._describe(*patterns)
         self.kept = self._describe(f"{KEPT_FOLDER}/*/*.safetensors")
         self._all = self.in_use | self.kept
