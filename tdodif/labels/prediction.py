@@ -40,15 +40,19 @@ def decode(logits: np.ndarray, size: tuple[int, int] | None = None) -> Predictio
     logits = np.ascontiguousarray(logits, np.float32)
     count, rows, _ = logits.shape
     height, width = size or logits.shape[1:]
-    # Enlarged along x only, which leaves the kernel whole rows to blend.
-    stacked = logits.transpose(1, 0, 2).reshape(rows * count, -1)
-    wide = cv2.resize(stacked, (width, rows * count)).reshape(rows, count, width)
+    # A ring of the rows that one strip needs, enlarged along x, for the kernel to blend along y.
+    wide = np.empty((math.ceil(_ROWS_AT_ONCE * rows / height) + 2, count, width), np.float32)
+    enlarged = 0
 
     classes = np.empty((height, width), np.uint8)
     confidence = np.empty((height, width), np.uint16)
     for start in range(0, height, _ROWS_AT_ONCE):
         strip = slice(start, start + _ROWS_AT_ONCE)
-        margin, rivals = _rank(wide, start, height, classes[strip])
+        _, lowest, _ = _between(min(strip.stop, height) - 1, height, rows)
+        while enlarged <= lowest:
+            cv2.resize(logits[:, enlarged], (width, count), wide[enlarged % len(wide)])
+            enlarged += 1
+        margin, rivals = _rank(wide, rows, start, height, classes[strip])
         odds = margin - np.log(np.exp(rivals, out=rivals).sum(axis=1))
         confidence[strip] = np.clip((odds - _LOWEST) * _LEVELS_PER_UNIT, 0, LEVELS - 1)
     return Prediction(logits, classes, confidence)
@@ -64,11 +68,11 @@ def _between(pixel: int, pixels: int, cells: int) -> tuple[int, int, np.float32]
 
 @njit(cache=True, nogil=True)
 def _rank(
-    wide: np.ndarray, start: int, height: int, classes: np.ndarray
+    wide: np.ndarray, cells: int, start: int, height: int, classes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fill in a strip's `classes`. Return the winner's lead over the runner-up, and every logit
     less the runner-up's, with the winner's own out of the way."""
-    cells, count, width = wide.shape
+    ring, count, width = wide.shape
     negligible = np.float32(-30)  # and far above where exp() turns slow
     margin = np.empty(classes.shape, np.float32)
     rivals = np.empty((len(classes), count, width), np.float32)
@@ -78,7 +82,7 @@ def _rank(
         second = best.copy()
         winner = np.zeros(width, np.int32)
         for c in range(count):
-            upper, lower, row = wide[above, c], wide[below, c], rivals[y, c]
+            upper, lower, row = wide[above % ring, c], wide[below % ring, c], rivals[y, c]
             for x in range(width):
                 row[x] = upper[x] + weight * (lower[x] - upper[x])
             for x in range(width):

@@ -1,6 +1,7 @@
 """Each equation against a plain loop, and the properties that the label functions promise."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -47,6 +48,27 @@ def test_eq2_decoding_equals_torch(seed):
     top = probabilities.max(0)
     np.testing.assert_array_equal(prediction.classes, probabilities.argmax(0))
     np.testing.assert_allclose(log_odds(prediction.confidence), np.log(top / (1 - top)), atol=3e-3)
+
+
+@pytest.mark.parametrize("height", [1, 9, 20, 49, 50, 77, 200])
+def test_eq2_strips_join_at_any_scale(height):
+    logits = np.random.default_rng(height).normal(0, 3, (CLASSES, 50, 8)).astype(np.float32)
+    size = height, 19
+    enlarged = torch.nn.functional.interpolate(torch.tensor(logits)[None], size, mode="bilinear")
+    np.testing.assert_array_equal(tdodif.decode(logits, size).classes, enlarged[0].argmax(0))
+
+
+def test_eq2_needs_no_more_working_memory_for_a_taller_frame():
+    def working_bytes(height):
+        logits = np.zeros((150, height // 4, 32), np.float32)
+        tracemalloc.start()
+        prediction = tdodif.decode(logits, (height, 128))
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return peak - prediction.classes.nbytes - prediction.confidence.nbytes
+
+    tdodif.decode(np.zeros((2, 2, 2), np.float32))  # compiling takes memory too
+    assert working_bytes(1024) < 1.05 * working_bytes(32) < 2e6
 
 
 @seeds
