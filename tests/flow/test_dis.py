@@ -78,6 +78,38 @@ def test_a_cut_to_a_similar_street_is_not_trusted():
     assert np.mean([flow.confidence > 0.5 for flow in flows]) < 0.01
 
 
+def with_overlay(frame, second, parts):
+    frame = frame.copy()
+    caption = f"2024/03/17 08:15:{second:02} {second + 31} KM/H N52.2053"
+    if "bonnet" in parts:
+        frame[-40:] = data.gravel()[:40, : SIZE[1], None]
+    if "logo" in parts:
+        frame[2:30, -40:] = data.astronaut()[100:128, 200:240]
+    if "box" in parts:
+        frame[:28] = frame[-28:] = 0
+    for name, row in {"top": 11, "second": 24, "bottom": SIZE[0] - 5}.items():
+        if name in parts:
+            cv2.putText(frame, caption, (4, row), cv2.FONT_HERSHEY_SIMPLEX, 0.35, (255,) * 3)
+    return frame
+
+
+@pytest.mark.parametrize("parts", ["bottom", "top second bottom box", "top logo bonnet"])
+def test_an_overlay_hides_no_cut_and_costs_a_drive_no_trust(parts):
+    far = with_overlay(foggy(1, 3), 3, parts)
+    cut, drive = (with_overlay(frame, 4, parts) for frame in (foggy(2, 43), foggy(1, 4)))
+    assert dis_flow(far, cut).confidence.max() == 0
+    visible = true_flow(1, 3, SIZE)[1][35:95]
+    assert np.mean(dis_flow(far, drive).confidence[35:95][visible] > 0.5) > 0.8
+
+
+def test_a_standing_camera_with_a_caption_is_trusted_while_a_bus_crosses():
+    far, near = (with_overlay(foggy(1, 3), second, "top bottom") for second in (3, 4))
+    far[45:100, 60:150] = near[45:100, 90:180] = data.astronaut()[100:155, 170:260]
+    vectors, confidence = dis_flow(far, near)
+    assert np.median(error(vectors, 0)[105:]) < 0.25
+    assert np.mean(confidence > 0.5) > 0.75
+
+
 @pytest.mark.parametrize("size", [(1, 1), (8, 8), (8, 300), (300, 8), (32, 32), (90, 120)])
 def test_black_frames_of_any_size_give_no_matches(size):
     black = np.zeros((*size, 3), np.uint8)

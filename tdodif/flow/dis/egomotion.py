@@ -10,7 +10,10 @@ from tdodif.flow.dis.appearance import as_bytes, shrink, texture
 PIXELS = 250_000  # larger frames are shrunk to find keypoints
 KEYPOINTS = 2000
 MIN_MATCHES = 20  # that fit one motion; different streets reach about 15 by chance
-MIN_SHARE = 0.03  # of the keypoints, for a standing camera; a bonnet alone gives fewer
+MIN_SHARE = 0.03  # of the keypoints, for a standing camera
+# The left, top, right and bottom of the part of a frame that is free of captions, logos and bonnet.
+MIDDLE = (0.15, 0.22, 0.85, 0.68)
+STILL_PER_MIDDLE = 8  # still matches that each one in the middle vouches for; about 3 are usual
 PLANES = 64
 MAX_APPROACH = 0.7  # the share of a plane's distance that is driven: a zoom of 3.3
 
@@ -32,9 +35,8 @@ def estimate_motion(far: np.ndarray, near: np.ndarray) -> Motion:
     """Relate two (h, w) float32 grey frames in 0..255."""
     (far, to_small), (near, _) = shrink(far, PIXELS), shrink(near, PIXELS)
     start, end, keypoints = _match_keypoints(far, near)
-    # A bonnet or a time stamp stays in place however the camera moves.
     moved = np.linalg.norm(end - start, axis=1) > 1
-    start, end, still = start[moved], end[moved], int((~moved).sum())
+    start, end, still = start[moved], end[moved], _count_still(start[~moved] / far.shape[::-1])
 
     # A guessed focal length serves: it only shapes the effect of rotation, which is small.
     (height, width), focal = far.shape, max(far.shape)
@@ -51,6 +53,15 @@ def estimate_motion(far: np.ndarray, near: np.ndarray) -> Motion:
     planes = _planes(essential, _rays(start[fits], camera), _rays(end[fits], camera))
     camera = np.linalg.inv(to_small) @ camera
     return Motion(True, camera @ planes @ np.linalg.inv(camera))
+
+
+def _count_still(positions: np.ndarray) -> int:
+    """How many of the still matches, at (n, 2) positions in 0..1, speak for a standing camera.
+
+    A bonnet or a caption stays in place even across a cut, but only near the frame's edges.
+    """
+    in_middle = ((positions > MIDDLE[:2]) & (positions < MIDDLE[2:])).all(axis=1)
+    return min(len(positions), STILL_PER_MIDDLE * int(in_middle.sum()))
 
 
 def _match_keypoints(far: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
