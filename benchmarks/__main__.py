@@ -5,7 +5,7 @@ import importlib
 import os
 from pathlib import Path
 
-PARTS = ("labels", "memory", "networks", "workflow", "flow_quality", "depth_quality")
+PARTS = ("labels", "memory", "networks", "workflow", "footage", "flow_quality", "depth_quality")
 
 
 def main() -> None:

@@ -1,5 +1,8 @@
 """What the benchmarks share: the clock, the unit, and real stages on real frames."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
@@ -11,7 +14,7 @@ from typing import Any
 import skimage.segmentation
 from natsort import natsorted
 
-from tdodif import jobs, runner
+from tdodif import ASSETS, jobs, runner
 from tdodif.data.images import read_image
 from tdodif.jobs import Job
 from tdodif.plan import Plan
@@ -55,6 +58,17 @@ def link(frames: Sequence[Path], folder: str) -> None:
 def run_job(plan: Plan, kind: type[Job], **wildcards: Any) -> None:
     """Run a job's real stage in this process, on one thread."""
     runner.run_job(plan.job(kind, wildcards))
+
+
+def snakemake(*arguments: object, cores: int = 2, checkout: Path = ASSETS) -> tuple[float, str]:
+    """The wall time and output of a command on this folder's config.yaml."""
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", cores]
+    command += ["--snakefile", checkout / "Snakefile", "--configfile", "config.yaml"]
+    start, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout)}
+    done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.perf_counter() - start, done.stdout + done.stderr
 
 
 def first_shard(plan: Plan) -> str:

@@ -4,13 +4,14 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import SerializationInfo, WrapSerializer
 
 from tdodif.files import digest
+from tdodif.parallel import Workers, progress
 
 Value = TypeVar("Value")
 
@@ -30,6 +31,7 @@ class Contents:
         lines = memory.read_text(errors="replace") if memory.exists() else ""
         # The semicolon shows that a line was written whole.
         self._known = dict(re.findall(r"^(\w{16}) (.*);$", lines, re.MULTILINE))
+        self._steady: dict[str, str] = {}
 
     def ask(self, path: str | Path, answer: Callable[[Any], str], question: str = "") -> str:
         """`answer(path)`, which is one line of ASCII. `question` tells the kinds apart."""
@@ -46,6 +48,20 @@ class Contents:
 
     def of_file(self, path: str | Path) -> str:
         return self.ask(path, hash_file)
+
+    def of_files(self, paths: Sequence[str]) -> list[str]:
+        """On several threads. Each file is taken to stay as it is while this object lives."""
+        if new := [path for path in dict.fromkeys(paths) if path not in self._steady]:
+            self._read(new)
+        return [self._steady[path] for path in paths]
+
+    def _read(self, new: Sequence[str]) -> None:
+        size = max(1, min(100, len(new) // 64))
+        batches = [new[start : start + size] for start in range(0, len(new), size)]
+        workers = Workers(min(8, len(batches), os.cpu_count() or 1))
+        hashed = workers.map(lambda batch: list(map(self.of_file, batch)), batches)
+        for batch, hashes in zip(batches, progress(hashed, len(batches), "new files"), strict=True):
+            self._steady.update(zip(batch, hashes, strict=True))
 
     def of(self, name: str) -> str:
         """Of a file, or of the files directly in a folder. Any other name stands for itself."""

@@ -1,21 +1,37 @@
 """The checks that open the user's files, which run before any long job."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import product
 
+from tdodif.config.datasets import Dataset
 from tdodif.config.model import Model
 from tdodif.config.settings import Flow
-from tdodif.data.checks import file_problems, leaks
+from tdodif.data.checks import file_problems
 from tdodif.data.classes import Classes
-from tdodif.data.manifest import Frame
 from tdodif.errors import UserError
-from tdodif.parallel import Workers
+from tdodif.footage.leaks import leaks
+from tdodif.footage.surveys import Surveys
+from tdodif.layouts.walk import Listing
 
 
 def data_problems(
-    listed: Sequence[Frame], classes: Classes, allow_test_in_target: bool, workers: Workers
+    listings: Mapping[str, Listing],
+    datasets: Mapping[str, Dataset],
+    classes: Classes,
+    allow_test_in_target: bool,
+    surveys: Surveys,
 ) -> Iterator[str]:
-    yield from file_problems([frame for frame in listed if not frame.origin], classes, workers)
-    yield from leaks(listed, ["source"] if allow_test_in_target else ["source", "target"])
+    for key, listing in listings.items():
+        sizes = {sequence: clip.size for sequence, clip in listing.clips.items()}
+        frames = [frame for frame in listing.frames if frame.video or not frame.origin]
+        found = file_problems(frames, sizes, classes, datasets[key].bonnet_rows, surveys.workers)
+        yield from (f"{key}: {problem}" for problem in found)
+    tests = [key for key in listings if key.startswith("test.")]
+    trained = listings.keys() - tests - ({"target"} if allow_test_in_target else set())
+    for test, other in product(tests, sorted(trained)):
+        # Published splits are honest, even where a test frame is a second from a training frame.
+        by_look = surveys.may_look and (datasets[test].is_own or datasets[other].is_own)
+        yield from leaks(listings[test], listings[other], surveys, by_look)
 
 
 def weight_problems(model: Model | None, flow: Flow | None, classes: Classes) -> Iterator[str]:

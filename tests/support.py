@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 from tdodif.cli import app
 from tdodif.config.base import merge
 from tdodif.data import street
+from tdodif.data.video import tracks_of
 from tdodif.plan import Plan
 from tdodif.runner import run_job
 
@@ -180,6 +181,29 @@ def write_clip(path, images, times, rotation=0):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def write_tracks(path, tracks, rate=10, **settings):
+    """H.264 as cameras write it, with a list of images for each track."""
+    import av
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        streams = [container.add_stream("libx264", rate=rate) for _ in tracks]
+        for stream, images in zip(streams, tracks, strict=True):
+            stream.height, stream.width = images[0].shape[:2]
+            for name, value in {"options": {"g": str(rate), "bf": "0"}, **settings}.items():
+                setattr(stream.codec_context, name, value)
+        for stream, images in zip(streams, tracks, strict=True):
+            for image in images:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+            container.mux(stream.encode())
+    return path
+
+
+def pictures(path, rate=None):
+    [track] = tracks_of(path)
+    return [track.picture(frame) for _, frame in track.sample(rate)]
 
 
 def call(*arguments):

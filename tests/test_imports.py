@@ -7,8 +7,8 @@ from tests.support import ROOT
 
 # Each may import those before it.
 LAYERS = """
-    errors files parallel startup gpus hub contents user_code data store records config layouts
-    labels models flow depth evaluation training preflight jobs report stages runner plan
+    errors files parallel startup gpus hub contents user_code data annotations store records config layouts
+    footage labels models flow depth evaluation training preflight jobs report stages runner plan
     deploy project cli
 """.split()  # noqa: SIM905
 

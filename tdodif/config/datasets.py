@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from tdodif.config.base import Count, DataPath, OneOrMore, Rate, Settings, Side, Weight
 from tdodif.contents import BY_CONTENT
 from tdodif.data.bonnet import Bonnet
+from tdodif.data.spans import Span
 
 # layout: (the keys that it needs, the keys that it may have)
 _LAYOUT_KEYS: dict[str, tuple[set[str], set[str]]] = {
@@ -23,6 +24,8 @@ _LAYOUT_KEYS: dict[str, tuple[set[str], set[str]]] = {
 }
 _OF_SOME_LAYOUTS = {key for keys in _LAYOUT_KEYS.values() for key in keys[0] | keys[1]}
 _FOOTAGE = ("folder", "csv", "foggy_zurich", "acdc", "street")
+
+Spans = OneOrMore[Annotated[str, AfterValidator(lambda text: Span.parse(text) and text)]]
 
 
 class Street(Settings):
@@ -63,6 +66,19 @@ class Depth(Settings):
     """For `monocular`: the height and width at which the network sees frames."""
     lr: Rate = 2e-4
     """For `monocular`: the decoders' rate. A pretrained encoder gets a tenth."""
+
+
+class Choose(Settings):
+    budget: Count | None = None
+    """The most frames to keep, spread over all the footage. By default 2,000 of a target and 1,000
+    of a source without labels, and no limit outside `recipe: recommended`."""
+    skip: Spans = Field(default=[])
+    """Stretches to leave out. Each is a video, folder or frame, and may end in times:
+    `card/a.mp4 1:10-2:30`."""
+    use: Spans = Field(default=[])
+    """Stretches that belong to this data set whatever they look like, within the budget."""
+    clear: Spans = Field(default=[])
+    """Stretches of a target that are in clear weather, whatever they look like."""
 
 
 class Dataset(Settings):
@@ -109,6 +125,11 @@ class Dataset(Settings):
     Foggy Zurich defaults to 870 to 1080."""
     bonnet_mask: DataPath | None = None
     """Likewise, an image that is white where pixels get no pseudo label."""
+    find_bonnet: bool = True
+    """With `recipe: recommended`, footage without labels also loses whatever never moves in it,
+    such as the bonnet or a caption."""
+    choose: Choose | None = Choose()
+    """Which frames are kept. `choose: null` keeps every one."""
     depth: Depth = Depth()
     """Where depth comes from, when depth guidance or fog rendering needs it."""
 
@@ -128,6 +149,11 @@ class Dataset(Settings):
         if self.sequential is None:
             self.sequential = self.layout in _FOOTAGE
         return self
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the user's footage, rather than a published set that someone has sifted."""
+        return self.layout in ("folder", "csv")
 
     @property
     def bonnet(self) -> Bonnet:

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from tdodif.errors import UserError
 
 MAX_PIXELS = 50_000_000  # 8K video has 33 million
+JPEG_QUALITY = 95  # finer than the video that such frames come from
 
 Size = tuple[int, int]
 
 
 @contextmanager
-def open_image(path: str | Path) -> Iterator[Image.Image]:
+def open_image(path: str | Path) -> Iterator[ImageFile.ImageFile]:
     """Open an image, so that any failure to decode it names the file."""
     try:
         with Image.open(path) as image:
@@ -39,20 +40,35 @@ def image_size(path: str | Path) -> Size:
         return (image.width, image.height) if on_its_side else (image.height, image.width)
 
 
-def read_image(path: str | Path) -> np.ndarray:
-    """The upright image: (H, W, 3) uint8 RGB."""
+def read_image(path: str | Path, at_least: Size | None = None) -> np.ndarray:
+    """The upright image: (H, W, 3) uint8 RGB. With `at_least`, a JPEG may come smaller."""
     with open_image(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip
-            return np.repeat((np.array(image) >> 8).astype(np.uint8)[..., None], 3, axis=2)
+        if at_least:
+            image.draft("RGB", (max(at_least), max(at_least)))
         if image.mode == "F":
             raise ValueError("its floating-point values have no known range")
+        if image.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in image.tile):
+            # Pillow would keep only the high bytes, which 10-bit data leaves almost empty.
+            flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+            if (bgr := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
+                raise ValueError("it does not decode")
+            return _as_bytes(bgr[..., ::-1])
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip
+            return np.repeat(_as_bytes(np.array(image))[..., None], 3, axis=2)
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _as_bytes(values: np.ndarray) -> np.ndarray:
+    """Cameras store 10, 12 or 14 bits in 16, and only the brightest pixel tells which."""
+    bits = max(8, int(values.max()).bit_length())
+    widened = bits > 8 and not (np.any(values % 257) and np.any(values % 256))  # from 8 bits
+    return (values >> (8 if widened else bits + bits % 2 - 8)).astype(np.uint8, order="C")
 
 
 def write_image(path: Path, image: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(image).save(path, compress_level=1)
+    Image.fromarray(image).save(path, compress_level=1, quality=JPEG_QUALITY)
 
 
 def fit_within(size: Size, max_side: int | None) -> Size:

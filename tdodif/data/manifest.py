@@ -7,11 +7,9 @@ from dataclasses import dataclass, fields, replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple, TypeVar
 
-from natsort import natsort_keygen
-
+from tdodif.data.names import in_time
 from tdodif.files import digest, read_table, write_table
 
 Item = TypeVar("Item")
@@ -30,16 +28,17 @@ class Frame:
     depth: str = ""
     right: str = ""  # the right image of a stereo pair
     camera: str = ""
-    origin: str = ""  # the video or street that the workflow makes this image from
+    origin: str = ""  # the folder in which the workflow makes this image, from a video or street
     role: str = ""  # source, target or test
     dataset: str = ""
     near: str = ""  # the name of the next frame, if the two form a pair
     shard: str = ""
+    video: str = ""  # that the image is taken from
+    second: str = ""  # into its sequence
 
 
 COLUMNS = [field.name for field in fields(Frame)]
 FILE_COLUMNS = ("image", "label", "depth", "right", "camera")
-_natural = natsort_keygen()
 
 
 def slug(*parts: str) -> str:
@@ -52,33 +51,21 @@ def sequences(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
     return (list(run) for _, run in groupby(frames, attrgetter("role", "dataset", "sequence")))
 
 
-def arrange(frames: Iterable[Frame], sequential: bool, shard_size: int) -> list[Frame]:
-    """Put one data set's frames in natural order, and fill in their `near` and `shard`."""
-    ordered = sorted(frames, key=lambda f: (f.sequence, _natural(f.name), f.name))
-    for run in sequences(ordered):
-        prefix = slug(run[0].dataset, run[0].sequence)
-        for index, frame in enumerate(run):
-            frame.shard = f"{prefix}-{index // shard_size}"
-        if sequential:
-            _pair(run)
+def arrange(frames: Iterable[Frame], sequential: bool) -> list[Frame]:
+    """Put one data set's frames in order, and fill in their `near`."""
+    ordered: list[Frame] = []
+    for run in sequences(sorted(frames, key=attrgetter("sequence"))):
+        order = in_time([frame.name for frame in run])
+        for (far, follows), (near, _) in pairwise(order) if sequential else ():
+            run[far].near = run[near].name if follows else ""
+        ordered += (run[index] for index, _ in order)
     return ordered
 
 
-def _pair(run: list[Frame]) -> None:
-    """Pair each frame with the next, unless the number jumps by over twice the median step."""
-    steps = [_step(far.name, near.name) for far, near in pairwise(run)]
-    forward = [step for step in steps if step > 0]
-    limit = 2 * median(forward) if forward else 0
-    for (far, near), step in zip(pairwise(run), steps, strict=True):
-        if 0 < step <= limit:
-            far.near = near.name
-
-
-def _step(far: str, near: str) -> int:
-    """The change in the last number that differs between two names; 1 if none does."""
-    numbers = (reversed(re.findall(r"\d+", name)) for name in (far, near))
-    changes = (int(later) - int(earlier) for earlier, later in zip(*numbers, strict=False))
-    return next((change for change in changes if change), 1)
+def among_themselves(frames: Sequence[Frame]) -> list[Frame]:
+    """The frames, without those near frames that are not among them."""
+    names = {frame.name for frame in frames} | {""}
+    return [frame if frame.near in names else replace(frame, near="") for frame in frames]
 
 
 class Part(NamedTuple):
@@ -97,8 +84,7 @@ class Part(NamedTuple):
             for frame in run[: math.ceil(round(self.fraction * len(run), 6))]
             if frame.split not in self.waiting and frame.sequence not in self.waiting
         ]
-        names = {frame.name for frame in kept} | {""}
-        return [frame if frame.near in names else replace(frame, near="") for frame in kept]
+        return among_themselves(kept)
 
 
 def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
@@ -109,7 +95,7 @@ def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
 def shard_with_near(frames: Sequence[Frame], shard: str) -> list[Frame]:
     """A shard's frames, then the last one's near frame, which lies in the next shard."""
     own = [index for index, frame in enumerate(frames) if frame.shard == shard]
-    return list(frames[own[0] : own[-1] + 1 + bool(frames[own[-1]].near)])
+    return [frames[index] for index in own + [own[-1] + 1] * bool(frames[own[-1]].near)]
 
 
 def write_manifest(path: Path, frames: Iterable[Frame]) -> None:
@@ -123,4 +109,4 @@ def read_manifest(path: Path) -> list[Frame]:
 def is_manifest(path: Path) -> bool:
     """Whether `write_manifest` wrote this file, rather than a user."""
     with path.open("rb") as file:
-        return file.readline().strip() == ",".join(COLUMNS).encode()
+        return file.readline().startswith(",".join(COLUMNS[: COLUMNS.index("shard") + 1]).encode())

@@ -1,8 +1,9 @@
-"""Video files as sequences of upright frames at a steady rate."""
+"""Video files as a player shows them."""
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -10,63 +11,144 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from tdodif.data.images import MAX_PIXELS, resize_image
+from tdodif.data.images import MAX_PIXELS, Size, resize_image
 from tdodif.errors import UserError
 
 _CLOCK_ROUNDING = 2e-3  # seconds; Matroska stores times to the millisecond
+_PAUSE = 2.0  # seconds without a frame, beyond the usual step
+_NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
 @contextmanager
-def _open(path: str | Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def _open(path: str | Path) -> Iterator[tuple[InputContainer, list[VideoStream]]]:
     try:
         # As a file object, so that FFmpeg takes no part of the name for a protocol.
-        with Path(path).open("rb") as file, av.open(file, "r") as container:
-            stream = container.streams.video[0]
-            if stream.width * stream.height > MAX_PIXELS:
+        with Path(path).open("rb") as file, av.open(file, "r", metadata_errors="ignore") as video:
+            streams = [s for s in video.streams.video if not s.disposition & _NO_FOOTAGE]
+            if not (streams := [stream for stream in streams if stream.codec_context]):
+                raise ValueError("it has no picture")
+            if any(stream.width * stream.height > MAX_PIXELS for stream in streams):
                 raise UserError(f"{path}: has over {MAX_PIXELS:,} pixels, the limit. Shrink it.")
-            yield container, stream
-    except (av.FFmpegError, OSError, IndexError, ValueError) as error:
-        raise UserError(f"{path}: is no readable video ({error}). Replace or remove it.") from None
+            yield video, streams
+    except (av.FFmpegError, OSError, ValueError) as error:
+        raise UserError(f"{path}: is no readable video ({error}).") from None
 
 
-def frame_rate(path: str | Path) -> float:
-    with _open(path) as (_, stream):
-        return float(stream.average_rate or stream.guessed_rate or 25)
+@dataclass
+class Track:
+    """One camera of a video file, as its header describes it."""
+
+    path: str | Path
+    index: int
+    rate: float
+    seconds: float  # 0 if the header does not say
+    size: Size  # as stored
+    pixel_aspect: float
+    damaged: bool = False  # known once its frames have been read
+
+    def expected(self, rate: float) -> int:
+        """How many frames `sample` will give, if the header is right."""
+        last = max(0, self.seconds - 1 / self.rate)
+        return math.floor((last + _CLOCK_ROUNDING) * min(rate, self.rate)) + 1
+
+    def sample(self, rate: float | None) -> Iterator[tuple[int, av.VideoFrame]]:
+        """What is on screen `rate` times a second, or else every frame, each with its number.
+
+        No frame comes twice, so a pause in the recording leaves a gap in the numbers.
+        """
+        if rate is None:
+            yield from enumerate(frame for _, frame in self._timed())
+            return
+        rate, start, shown = min(rate, self.rate), 0.0, None
+        for time, frame in chain(self._timed(), [(math.inf, None)]):
+            paused = time - start > _PAUSE + 1 / self.rate
+            number = math.ceil((start - _CLOCK_ROUNDING) * rate)
+            end = start + 2 * _CLOCK_ROUNDING if paused else time
+            if shown is not None and number / rate < end - _CLOCK_ROUNDING:
+                yield number, shown
+            start, shown = time, frame
+
+    def _timed(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Each frame with its seconds since the first, which go on where the clock restarts."""
+        step, seconds, before = 1 / self.rate, -1 / self.rate, None
+        for frame in self._decoded():
+            known = frame.time is not None and before is not None and frame.time > before
+            seconds += frame.time - before if known else step  # type: ignore[operator]
+            before = frame.time
+            yield seconds, frame
+        if seconds < 0:
+            raise UserError(f"{self.path}: is no readable video (no frame decodes).")
+        self.damaged |= seconds + step + 0.5 < self.seconds
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        with _open(self.path) as (video, streams):
+            stream = streams[self.index]
+            stream.codec_context.thread_count = 1  # callers read several files at once
+            for packet in chain(self._packets(video, stream), [None]):
+                try:
+                    frames = stream.codec_context.decode(packet)
+                except av.FFmpegError:
+                    self.damaged, frames = True, []
+                for frame in frames:
+                    self.damaged |= frame.is_corrupt
+                    frame.time_base = stream.time_base
+                    yield frame
+
+    def _packets(self, video: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+        try:
+            # At the end, PyAV trips over streams that the header did not list, such as GPS.
+            with suppress(IndexError):
+                yield from (packet for packet in video.demux(stream) if packet.size)
+        except av.FFmpegError:
+            self.damaged = True
+
+    def shown_size(self, frame: av.VideoFrame) -> Size:
+        size = frame.height, round(frame.width * self.pixel_aspect)
+        return size[::-1] if round(frame.rotation / 90) % 2 else size
+
+    def picture(self, frame: av.VideoFrame, size: Size | None = None) -> np.ndarray:
+        """(H, W, 3) uint8 RGB: upright and with square pixels, or else shrunk to `size`."""
+        turns = round(frame.rotation / 90)
+        height, width = (size or self.shown_size(frame))[:: -1 if turns % 2 else 1]
+        if size:
+            pixels = frame.to_ndarray(
+                format="rgb24", height=height, width=width, interpolation="AREA"
+            )
+        else:
+            pixels = frame.to_ndarray(format="rgb24")
+            # The two fields of an interlaced frame show different moments.
+            pixels = resize_image(pixels[:: 1 + frame.interlaced_frame], (height, width))
+        return np.ascontiguousarray(np.rot90(pixels, turns))
+
+    def glimpse(self, seconds: float) -> np.ndarray:
+        """The key frame before this time, or the first frame if the file cannot seek."""
+        with _open(self.path) as (video, streams):
+            stream = streams[self.index]
+            with suppress(av.FFmpegError, IndexError, StopIteration):
+                offset = int(seconds / (stream.time_base or 1)) + (stream.start_time or 0)
+                video.seek(offset, stream=stream)
+                return self.picture(next(video.decode(stream)))
+        return self.picture(next(self.sample(None))[1])
 
 
-def sample_count(path: str | Path, rate: float) -> int:
-    """How many frames `read_video` gives at `rate`, without decoding any."""
-    rate = min(rate, frame_rate(path))
-    with _open(path) as (container, stream):
-        # A header's duration is optional and may be the sound track's, so read the last packets.
-        container.seek(2**48, stream=stream)
-        last = max(packet.pts for packet in container.demux(stream) if packet.pts is not None)
-        seconds = float((last - (stream.start_time or 0)) * (stream.time_base or 0))
-    return math.floor((seconds + _CLOCK_ROUNDING) * rate) + 1
-
-
-def read_video(path: str | Path, rate: float | None = None) -> Iterator[np.ndarray]:
-    """(H, W, 3) uint8 RGB: what is on screen `rate` times a second, or else every frame."""
-    with _open(path) as (container, stream):
-        frames: Iterator[av.VideoFrame] = container.decode(stream)
-        if rate is not None:
-            frames = _on_screen(frames, min(rate, frame_rate(path)), sample_count(path, rate))
-        for frame in frames:
-            upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-            yield np.ascontiguousarray(upright)
-
-
-def _on_screen(frames: Iterator[av.VideoFrame], rate: float, count: int) -> Iterator[av.VideoFrame]:
-    shown, upcoming = next(frames, None), next(frames, None)
-    if shown is None:
-        raise ValueError("no frame decodes")
-    start = shown.time
-    for index in range(count):
-        while upcoming is not None and upcoming.time - start <= index / rate + _CLOCK_ROUNDING:
-            shown, upcoming = upcoming, next(frames, None)
-        yield shown
+def tracks_of(path: str | Path) -> list[Track]:
+    with _open(path) as (video, streams):
+        # The file's own duration may be that of its sound.
+        whole = (video.duration or 0) / av.time_base if len(video.streams) == 1 else 0
+        return [
+            Track(
+                path,
+                index,
+                rate=float(stream.guessed_rate or stream.average_rate or 25),
+                seconds=float((stream.duration or 0) * (stream.time_base or 0)) or whole,
+                size=(stream.height, stream.width),
+                pixel_aspect=float(stream.sample_aspect_ratio or 1),
+            )
+            for index, stream in enumerate(streams)
+        ]
 
 
 def write_video(path: Path, images: Iterable[np.ndarray], rate: float) -> None:

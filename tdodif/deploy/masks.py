@@ -11,7 +11,7 @@ from tdodif.data.images import write_image
 from tdodif.data.label_files import overlay, to_label_ids
 from tdodif.data.maps import Logits
 from tdodif.data.video import write_video
-from tdodif.deploy.footage import Clip, Video
+from tdodif.deploy.footage import Clip, Stills, Video
 from tdodif.deploy.ledger import Ledger
 from tdodif.errors import UserError
 from tdodif.labels.prediction import decode
@@ -31,10 +31,11 @@ def write_predictions(
     if form == "video":
         ledger.refuse_others(out / f"{clip.name}.mp4" for clip in clips)
     else:
-        ledger.refuse_others(folder / f"{name}.png" for clip in clips for name in clip.names())
-        # At another rate, a video's earlier masks would pass for further frames.
+        stills = (name for clip in clips if isinstance(clip, Stills) for name in clip.files)
         videos = (folder / clip.name for clip in clips if isinstance(clip, Video))
-        ledger.remove_own(path for video in videos for path in video.glob("[0-9]" * 6 + "*.png"))
+        earlier = [p for video in videos for p in video.glob("[0-9]" * 6 + "*.png")]
+        ledger.refuse_others([*(folder / f"{name}.png" for name in stills), *earlier])
+        ledger.remove_own(earlier)  # at another rate, they would pass for further frames
 
     def render(item: tuple[tuple[str, np.ndarray], Logits]) -> np.ndarray:
         (name, image), logits = item

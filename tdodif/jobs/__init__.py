@@ -6,7 +6,7 @@ every cluster job reads the workflow again.
 
 from tdodif.jobs.comparisons import LabelSweepJob, ReportJob, SweepJob
 from tdodif.jobs.depth import DepthJob, DepthModelJob, FogJob
-from tdodif.jobs.footage import FlowJob, FramesJob, RenderJob, SuperpixelsJob
+from tdodif.jobs.footage import BonnetJob, FlowJob, FramesJob, RenderJob, SuperpixelsJob
 from tdodif.jobs.job import Job
 from tdodif.jobs.models import ModelJob, RestoreJob
 from tdodif.jobs.rounds import (

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tdodif.data.classes import Classes
-from tdodif.jobs.footage import SuperpixelsJob, select, trusted_flow
+from tdodif.jobs.footage import FramesJob, SuperpixelsJob, select, trusted_flow
 from tdodif.jobs.inputs import Selection, Table, TrustedFlow
 from tdodif.jobs.job import Job, Made
 from tdodif.jobs.rounds import DiffuseJob, model_job
@@ -52,6 +52,7 @@ class ReportJob(Job):
 
     classes: Classes
     target: Selection
+    timeline: Made
     confusions: dict[str, Made]  # by model
     probes: dict[str, Made]
     losses: list[Made]
@@ -72,6 +73,7 @@ class ReportJob(Job):
         return cls(
             classes=run.classes,
             target=select(run, part, "label"),
+            timeline=Made.by(run.shared(FramesJob), output=1),
             confusions={
                 m: Made.by(run.shared(EvaluateJob, model=m), 1) for m in models_up_to(run, n)
             },

@@ -2,14 +2,15 @@
 
 from typing import Self
 
-from tdodif.config.datasets import Dataset
 from tdodif.config.model import Model
 from tdodif.config.settings import Flow
 from tdodif.contents import Incidental
 from tdodif.data.classes import Classes
 from tdodif.data.manifest import COLUMNS, FILE_COLUMNS, Part
 from tdodif.files import digest
-from tdodif.jobs.inputs import Selection, TrustedFlow
+from tdodif.footage.catalogue import Request, requests_of
+from tdodif.footage.surveys import CATALOGUE_FOLDER
+from tdodif.jobs.inputs import Hidden, Selection, TrustedFlow
 from tdodif.jobs.job import Job, Made
 from tdodif.jobs.run import Run
 from tdodif.layouts.walk import MADE_FOLDER, Origin
@@ -29,12 +30,10 @@ class RenderJob(Job):
 class FramesJob(Job):
     """Checks the inputs. Other jobs wait for it, but count their own frames, not this list."""
 
-    paths = ("{run}frames.csv",)
+    paths = "{run}frames.csv", "{run}" + CATALOGUE_FOLDER + "/timeline.csv"
 
-    listing: str  # a hash of the manifest's rows and of their files
-    datasets: Incidental[dict[str, Dataset]]
-    with_depth: Incidental[list[str]]
-    shard_size: Incidental[int]
+    listing: str  # a hash of the manifest's rows, of their files and of what was left out
+    requests: Incidental[list[Request]]
     classes: Classes
     allow_test_in_target: bool
     # Weights or code of the user's, which are tried before any long job:
@@ -44,14 +43,19 @@ class FramesJob(Job):
     @classmethod
     def of(cls, run: Run) -> Self:
         config, data = run.config, run.data
-        rows = [data.content(Part(key), *COLUMNS) for key in config.datasets]
+        rows = [data.content(Part(key), *COLUMNS) for key in {"source": 0, **config.datasets}]
         paths = [[getattr(frame, column) for frame in data.listed] for column in FILE_COLUMNS]
         masks = filter(None, (dataset.bonnet_mask for dataset in config.datasets.values()))
+        bonnets = [
+            *map(data.contents.of, masks),
+            *(d.bonnet_rows for d in config.datasets.values()),
+        ]
+        left_out = [
+            (each.warnings, [use for _, use in each.uses]) for each in data.listings.values()
+        ]
         return cls(
-            listing=digest([rows, paths, list(map(data.contents.of, masks))]),
-            datasets=config.datasets,
-            with_depth=list(filter(config.needs_depth, config.datasets)),
-            shard_size=config.compute.shard_size,
+            listing=digest([rows, paths, bonnets, left_out]),
+            requests=requests_of(config),
             classes=run.classes,
             allow_test_in_target=config.allow_test_in_target,
             model=config.given_model,
@@ -72,6 +76,23 @@ def select(run: Run, part: Part, *columns: str) -> Selection:
         manifest=run.made(FramesJob),
         rendered=[Made.by(run.runs[0].job(RenderJob, origin=o)) for o in run.data.origins_of(part)],
     )
+
+
+class BonnetJob(Job):
+    paths = ("{run}bonnets/{key}",)
+
+    frames: Selection
+
+    @classmethod
+    def of(cls, run: Run, key: str) -> Self:
+        return cls(frames=select(run, Part(key), "image", "sequence"))
+
+
+def hidden(run: Run, key: str = "target") -> Hidden:
+    """Clear frames that come from the target have its settings."""
+    dataset = run.config.datasets.get(key, run.config.target)
+    wanted = run.config.recipe == "recommended" and dataset.find_bonnet and dataset.is_own
+    return Hidden(given=dataset.bonnet, found=run.made(BonnetJob, key=key) if wanted else None)
 
 
 class SuperpixelsJob(Job):

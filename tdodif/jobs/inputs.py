@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from pydantic import BaseModel
 
 from tdodif.contents import Incidental, counts_as
-from tdodif.data.bonnet import Bonnet
+from tdodif.data.bonnet import Bonnet, found_bonnet
 from tdodif.data.classes import Classes
 from tdodif.data.manifest import Frame, Part, read_manifest, shard_with_near
 from tdodif.jobs.job import Made
@@ -33,6 +34,19 @@ class Selection(BaseModel):
         """The frames, and then the last one's near frame if that lies in the next shard."""
         chosen = self.part.choose(read_manifest(self.manifest.path))
         return shard_with_near(chosen, self.part.shard) if self.part.shard else chosen
+
+
+class Hidden(BaseModel):
+    """The pixels of a data set's frames that get no pseudo label."""
+
+    given: Bonnet = Bonnet()
+    found: Made | None = None
+
+    def hide(self, frame: Frame, values: np.ndarray, filler: float) -> None:
+        """Overwrite them in an (H, W) map of the frame's own size."""
+        self.given.hide(values, filler)
+        if self.found:
+            found_bonnet(self.found.path, frame, values.shape).hide(values, filler)
 
 
 class Weights(BaseModel):
@@ -94,7 +108,7 @@ class Target(BaseModel):
     """A store is given only if a loss term needs it."""
 
     selection: Selection
-    bonnet: Bonnet = Bonnet()
+    bonnet: Hidden = Hidden()
     labels: Made | None = None
     superpixels: Made | None = None
     flow: TrustedFlow | None = None

@@ -1,17 +1,21 @@
 """The frames as they are when Snakemake reads the workflow, and hashes of what they hold."""
 
-import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
+from itertools import pairwise
+from math import prod
+from pathlib import Path
 
 from tdodif.contents import Contents
 from tdodif.data.classes import Classes
+from tdodif.data.images import image_size
 from tdodif.data.label_files import is_read_by_colour
-from tdodif.data.manifest import FILE_COLUMNS, Frame, Part, shard_with_near
+from tdodif.data.manifest import FILE_COLUMNS, Frame, Part, spread
 from tdodif.errors import UserError
 from tdodif.files import digest
 from tdodif.layouts.walk import MADE_FOLDER, Listing
-from tdodif.parallel import Workers, progress
 
 
 class Inventory:
@@ -22,14 +26,12 @@ class Inventory:
         self.listed = [frame for listing in listings.values() for frame in listing.frames]
         self.origins = {k: v for listing in listings.values() for k, v in listing.origins.items()}
         self._grouped = cache(self._group)
-        self._hash = cache(contents.of_file)
-        self._origin_hash = cache(
-            lambda name: digest(self.origins[name].model_dump(context=contents))
-        )
+        self._hashes: dict[str, str] = {}  # by path, also of what the workflow has yet to make
         self.shards = cache(self._shards)
         self.origins_of = cache(self._origins_of)
         self.content = cache(self._content)
         self.colours = cache(self._colours)
+        self.pixels = cache(self._pixels)
 
     def frames(self, part: Part, near: bool = False) -> Sequence[Frame]:
         """With `near`, a shard's frames are followed by the last one's near frame."""
@@ -40,10 +42,12 @@ class Inventory:
 
     def _group(self, part: Part) -> dict[str | None, list[Frame]]:
         chosen = part.choose(self.listed)
-        spans: dict[str, list[int]] = {}
-        for index, frame in enumerate(chosen):
-            spans.setdefault(frame.shard, [index, index])[1] = index
-        shards = {s: shard_with_near(chosen[i : j + 2], s) for s, (i, j) in spans.items()}
+        shards: dict[str, list[Frame]] = defaultdict(list)
+        for frame, following in pairwise([*chosen, None]):
+            assert frame
+            shards[frame.shard].append(frame)
+            if frame.near and following and following.shard != frame.shard:
+                shards[frame.shard].append(following)
         return {None: chosen, **shards}  # type: ignore[dict-item]
 
     def _shards(self, part: Part, near: bool = False) -> list[str]:
@@ -55,17 +59,27 @@ class Inventory:
     def _origins_of(self, part: Part) -> list[str]:
         return list(dict.fromkeys(frame.origin for frame in self.frames(part) if frame.origin))
 
-    def files(self) -> list[str]:
-        """Every file of the user's that a frame names."""
-        named = ((f, getattr(f, column)) for f in self.listed for column in FILE_COLUMNS)
-        return list(dict.fromkeys(path for frame, path in named if path and not _made(frame, path)))
-
     def read_files(self) -> None:
-        """Hash them on several threads, ahead of the questions."""
-        files, workers = self.files(), Workers(min(8, os.cpu_count() or 1))
-        batches = [files[start : start + 100] for start in range(0, len(files), 100)]
-        hashed = workers.map(lambda batch: list(map(self._hash, batch)), batches)
-        list(progress(hashed, len(batches), "reading new files"))
+        """Hash every file that a frame names, ahead of the questions."""
+        named = ((f, getattr(f, column)) for f in self.listed for column in FILE_COLUMNS)
+        files = [path for frame, path in named if path and not _made(frame, path)]
+        self._hashes = dict(zip(files, self.contents.of_files(files), strict=True))
+        for name, origin in self.origins.items():
+            self._hashes[name] = digest(origin.street and origin.street.model_dump())
+            for clip in origin.clips:  # a frame does not change with those that are kept beside it
+                source = digest([self.contents.of_files([clip.video]), clip.track, clip.rate])
+                for image in clip.images.values():
+                    self._hashes[f"{MADE_FOLDER}/{name}/{image}"] = source + Path(image).name
+
+    def _pixels(self, part: Part) -> int:
+        """Of the largest frame, as far as a few headers tell."""
+        frames, sizes = self.frames(part), [(0, 0)]
+        for origin in map(self.origins.__getitem__, self.origins_of(part)):
+            sizes += [origin.street.size] if origin.street else (c.size for c in origin.clips)
+        for frame in spread([frame for frame in frames if not frame.origin], 4):
+            with suppress(UserError):  # the `frames` rule names it
+                sizes.append(image_size(frame.image))
+        return max(map(prod, sizes))
 
     def _content(self, part: Part, *columns: str) -> str:
         """A hash of the frames' names and `columns`. A file counts by its bytes, not its path."""
@@ -77,7 +91,7 @@ class Inventory:
         return digest(values)
 
     def _file(self, frame: Frame, path: str) -> str:
-        return self._origin_hash(frame.origin) if _made(frame, path) else path and self._hash(path)
+        return path and (self._hashes.get(path) or self._hashes[frame.origin])
 
     def _colours(self, part: Part, classes: Classes) -> object:
         """The classes' colours, if any of the part's labels are read by them."""

@@ -2,12 +2,11 @@
 
 from typing import Self
 
-from tdodif.data.bonnet import Bonnet
 from tdodif.data.manifest import Part
 from tdodif.errors import UserError
 from tdodif.jobs.depth import DepthJob
-from tdodif.jobs.footage import SuperpixelsJob, select, trusted_flow
-from tdodif.jobs.inputs import NamedClasses, Selection, Target, TrustedFlow, Weights
+from tdodif.jobs.footage import SuperpixelsJob, hidden, select, trusted_flow
+from tdodif.jobs.inputs import Hidden, NamedClasses, Selection, Target, TrustedFlow, Weights
 from tdodif.jobs.job import Job, Made
 from tdodif.jobs.models import AdaptingJob, ModelJob
 from tdodif.jobs.run import Run
@@ -42,7 +41,7 @@ class TrainJob(AdaptingJob):
                 "recommended` with a teacher, whose `teacher.student` then takes over."
             )
         settings = with_batch_norm(run, config.train)
-        target = Target(selection=select(run, part, "image"), bonnet=config.target.bonnet)
+        target = Target(selection=select(run, part, "image"), bonnet=hidden(run))
         depth = {}
         if settings.steps != 0:
             if settings.temporal_weight:
@@ -95,7 +94,7 @@ class HistogramJob(Job):
 
     target: Selection
     predictions: Made
-    bonnet: Bonnet
+    bonnet: Hidden
     classes: NamedClasses
 
     @classmethod
@@ -104,7 +103,7 @@ class HistogramJob(Job):
         return cls(
             target=select(run, part),
             predictions=run.shards(PredictJob, part, n=n),
-            bonnet=run.config.target.bonnet,
+            bonnet=hidden(run),
             classes=run.classes,
         )
 
@@ -135,7 +134,7 @@ class DiffuseJob(Job):
     target: Selection
     predictions: Made
     thresholds: Made  # whose identity also covers the near frame in the next shard
-    bonnet: Bonnet
+    bonnet: Hidden
     steps: list[str]
     floor: float
     superpixels: Made | None
@@ -150,7 +149,7 @@ class DiffuseJob(Job):
             target=select(run, part),
             predictions=run.shards(PredictJob, part, near, n=n),
             thresholds=run.made(ThresholdsJob, n=n),
-            bonnet=run.config.target.bonnet,
+            bonnet=hidden(run),
             steps=list(steps),
             floor=run.config.pseudo_labels.floor,
             superpixels=run.shards(SuperpixelsJob, part, near, n=n) if "spatial" in steps else None,

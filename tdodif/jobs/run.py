@@ -27,7 +27,7 @@ class Run:
         self.folder, self.title = folder, title
         self.classes, self.settings = config.class_set, config.model_dump(mode="json")
         labelled = [bool(frame.label) for frame in data.frames(Part("source"))]
-        self.source_has_labels = any(labelled)
+        self.has_source, self.source_has_labels = bool(labelled), any(labelled)
         # Whether round 0 labels clear footage: an unlabelled source, or the best of the target.
         self.labels_clear_footage = config.recipe == "recommended" and not (
             labelled and all(labelled)
@@ -67,8 +67,9 @@ class Run:
         self, kind: type[Job], place: dict[str, Any], cut_alike: Part | None = None
     ) -> "Run":
         def describe(run: Run) -> object:
-            if "key" in place and not run.config.needs_depth(place["key"]):
-                return None  # it has not listed the files that such jobs read
+            key = place.get("key")
+            if key and run.config.needs_depth(key) != self.config.needs_depth(key):
+                return None  # it lists other files
             return run.job(kind, **place).identity, cut_alike and run.data.content(
                 cut_alike, "shard"
             )

@@ -3,11 +3,10 @@
 from typing import Self
 
 from tdodif.contents import Incidental
-from tdodif.data.bonnet import Bonnet
 from tdodif.data.classes import Classes
 from tdodif.data.manifest import Part
-from tdodif.jobs.footage import select
-from tdodif.jobs.inputs import NamedClasses, Selection, Weights
+from tdodif.jobs.footage import hidden, select
+from tdodif.jobs.inputs import Hidden, NamedClasses, Selection, Weights
 from tdodif.jobs.job import Job, Made
 from tdodif.jobs.models import ModelJob
 from tdodif.jobs.rounds import DiffuseJob, model_job
@@ -114,12 +113,12 @@ class ProbeJob(Job):
 
     model: Weights
     target: Selection
-    bonnet: Bonnet
+    bonnet: Hidden
 
     @classmethod
     def of(cls, run: Run, model: str) -> Self:
         return cls(
             model=_model_in(run, model),
             target=select(run, run.target(1), "image", "near"),  # every later round has these too
-            bonnet=run.config.target.bonnet,
+            bonnet=hidden(run),
         )

@@ -6,12 +6,19 @@ from typing import Any, Self
 
 from tdodif.config.model import Model
 from tdodif.config.settings import Augment, Pretrain, Teacher, Train
-from tdodif.data.bonnet import Bonnet
 from tdodif.data.manifest import Part
 from tdodif.errors import UserError
 from tdodif.jobs.depth import FogJob
-from tdodif.jobs.footage import select
-from tdodif.jobs.inputs import NamedClasses, Selection, Source, Target, Weights
+from tdodif.jobs.footage import hidden, select
+from tdodif.jobs.inputs import (
+    Hidden,
+    NamedClasses,
+    Selection,
+    Source,
+    Target,
+    Weights,
+    has_training_label,
+)
 from tdodif.jobs.job import Job, Made
 from tdodif.jobs.models import AdaptingJob, ModelJob, TrainingJob
 from tdodif.jobs.run import Run
@@ -34,14 +41,14 @@ def _target(run: Run) -> Selection:
 
 
 def _clear_footage(run: Run) -> Selection:
-    return select(run, Part("source"), "image", "label") if run.config.source else _target(run)
+    return select(run, Part("source"), "image", "label") if run.has_source else _target(run)
 
 
 def training(run: Run, with_clear_labels: bool = True) -> dict[str, Any]:
     """The fields of a `TrainingJob`."""
     config, source = run.config, None
     guessed = with_clear_labels and run.labels_clear_footage
-    if config.source or guessed:
+    if run.has_source or guessed:
         foggy = config.sources if any(config.fog.densities) else {}
         source = Source(
             selection=_clear_footage(run),
@@ -110,19 +117,20 @@ class LabelClearJob(Job):
 
     model: Weights
     frames: Selection
-    bonnets: dict[str, Bonnet]  # by data set
+    bonnets: dict[str, Hidden]  # by data set
     zooms: list[float]
     portion: float
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        datasets = run.config.sources or {"target": run.config.target}
+        frames = _clear_footage(run)
+        unlabelled = (f.dataset for f in run.data.frames(frames.part) if not has_training_label(f))
         return cls(
             model=weights(run, _labeller(run)),
-            frames=_clear_footage(run),
-            bonnets={key: dataset.bonnet for key, dataset in datasets.items()},
+            frames=frames,
+            bonnets={key: hidden(run, key) for key in dict.fromkeys(unlabelled)},
             zooms=run.config.pseudo_labels.zooms,
-            portion=1 if run.config.source else _CLEAREST,
+            portion=1 if run.has_source else _CLEAREST,
         )
 
 
@@ -201,7 +209,7 @@ def has_teacher(run: Run) -> bool:
 def _rehearsal_steps(run: Run) -> int:
     config, steps = run.config, run.config.rehearse.steps
     usual = config.pretrain.steps // 8 if run.source_has_labels else 0
-    possible = config.source or run.labels_clear_footage
+    possible = run.has_source or run.labels_clear_footage
     return (usual if steps is None else steps) if possible else 0
 
 

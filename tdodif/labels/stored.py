@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tdodif.data.bonnet import Bonnet
+from tdodif.data.bonnet import Hide
 from tdodif.data.classes import IGNORE
 from tdodif.data.manifest import Frame
 from tdodif.files import read_table, write_table
@@ -16,9 +16,9 @@ from tdodif.store import PREDICTIONS
 _COLUMNS = ("class", "threshold", "pixels_predicted", "pixels_kept", "log_odds")
 
 
-def read_prediction(store: Path, frame: Frame, bonnet: Bonnet) -> Prediction:
+def read_prediction(store: Path, frame: Frame, hide: Hide) -> Prediction:
     prediction = decode(*PREDICTIONS.read(store, frame))
-    bonnet.hide(prediction.classes, IGNORE)
+    hide(frame, prediction.classes, IGNORE)
     return prediction
 
 

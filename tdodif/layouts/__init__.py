@@ -1,6 +1,7 @@
 """From a data set's settings to its rows of the manifest. Every layout's quirks end here."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from tdodif.config.datasets import Dataset
@@ -11,7 +12,6 @@ from tdodif.layouts import own, public
 from tdodif.layouts.walk import DEPTH_ENDINGS, Listing, attach
 
 _LAYOUTS: dict[str, Callable[[Dataset, str], Listing]] = {
-    "folder": own.folder,
     "csv": own.table,
     "street": own.street,
     "cityscapes": public.cityscapes,
@@ -31,14 +31,16 @@ DEPTH_ENCODINGS = {
 }
 
 
-def list_frames(dataset: Dataset, key: str, shard_size: int, with_depth: bool = False) -> Listing:
+def list_frames(
+    dataset: Dataset, key: str, sample: own.Sampler, with_depth: bool = False
+) -> Listing:
     """List the data set that the config holds under `key`, such as `target` or `test.fog`.
 
     This opens no image: it runs whenever Snakemake reads the workflow.
     """
     role = key.partition(".")[0]
     try:
-        listing = _LAYOUTS[dataset.layout](dataset, role)
+        listing = _LAYOUTS.get(dataset.layout, partial(own.folder, sample=sample))(dataset, role)
     except UserError as error:
         return Listing(problems=[f"{key}: {problem}" for problem in error.problems])
     if with_depth:
@@ -51,9 +53,10 @@ def list_frames(dataset: Dataset, key: str, shard_size: int, with_depth: bool = 
         # A public set's target labels are a separate download, which nothing needs.
         if role == "target" and dataset.root and not is_file(frame.label):
             frame.label = ""
-    listing.frames = arrange(listing.frames, bool(dataset.sequential), shard_size)
+    listing.frames = arrange(listing.frames, bool(dataset.sequential))
     problems = listing.problems or list(_incomplete(listing, dataset, with_depth))
     listing.problems = [f"{key}: {problem}" for problem in [*problems, *_name_clashes(listing)]]
+    listing.warnings = [f"{key}: {warning}" for warning in listing.warnings]
     return listing
 
 

@@ -2,42 +2,71 @@
 
 import csv
 import difflib
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from tdodif.config.datasets import Dataset
-from tdodif.data.manifest import FILE_COLUMNS, Frame, slug
+from tdodif.data.manifest import FILE_COLUMNS, Frame, sequences
+from tdodif.data.names import cameras, track_name
 from tdodif.errors import UserError
 from tdodif.files import digest
+from tdodif.layouts.masks import masks_among
 from tdodif.layouts.walk import (
     IMAGE_ENDINGS,
     LABEL_ENDINGS,
     MADE_FOLDER,
     VIDEO_ENDINGS,
+    Clip,
     Listing,
     Origin,
     attach,
-    find_files,
+    find_footage,
+    some,
     split_ending,
 )
 
 _CSV_COLUMNS = (*FILE_COLUMNS, "sequence", "split")
 
 
-def folder(dataset: Dataset, role: str) -> Listing:
-    """Each sub-folder and each video is a sequence."""
-    root = str(dataset.images)
+class Sampled(NamedTuple):
+    """What a video file gives at some rate."""
+
+    tracks: list[tuple[Clip, Sequence[int]]]  # each with its frames' numbers
+    trouble: str = ""
+
+
+Sampler = Callable[[Sequence[str], float], Sequence[Sampled]]
+
+
+def folder(dataset: Dataset, role: str, sample: Sampler) -> Listing:
+    """Each sub-folder and each track of a video is a sequence."""
+    root, listing = str(dataset.images), Listing()
     if Path(root).is_file() and split_ending(root)[1] in VIDEO_ENDINGS:
         root, paths = str(Path(root).parent), [Path(root).name]
     else:
         companions = (dataset.labels, dataset.right, dataset.depth.folder)
-        paths = find_files(root, IMAGE_ENDINGS | VIDEO_ENDINGS, skip=companions)
-    listing = Listing()
-    for path in paths:
-        name, ending = split_ending(path)
-        if ending in VIDEO_ENDINGS:
-            _add_video(listing, root, path, dataset.frame_rate)
-        elif f"{root}/{path}" != dataset.bonnet_mask:
-            listing.frames.append(Frame(name, f"{root}/{path}", sequence=path.rpartition("/")[0]))
+        paths, listing.warnings = find_footage(root, skip=companions)
+    if (masks := masks_among(paths)) and not dataset.labels:
+        listing.warnings.append(f"left out {some(sorted(masks))}, as masks of other images.")
+    videos = [path for path in paths if split_ending(path)[1] in VIDEO_ENDINGS]
+    for path in sorted(set(paths) - masks - set(videos)):
+        if (image := f"{root}/{path}") != dataset.bonnet_mask:
+            listing.frames.append(Frame(split_ending(path)[0], image, path.rpartition("/")[0]))
+    _part_cameras(listing)
+
+    unreadable: list[str] = []
+    sampled = sample([f"{root}/{path}" for path in videos], dataset.frame_rate)
+    for path, (tracks, trouble) in zip(videos, sampled, strict=True):
+        (listing.warnings if tracks else unreadable).extend(filter(None, [trouble]))
+        for clip, numbers in tracks:
+            _add_clip(listing, path, clip, numbers)
+    if listing.frames and not dataset.labels:
+        listing.warnings += (f"{trouble} It is left out." for trouble in unreadable)
+    else:
+        listing.problems += (f"{trouble} Replace or remove it." for trouble in unreadable)
+
     if dataset.labels:
         attach(listing, "label", dataset.labels, LABEL_ENDINGS)
     if dataset.right:
@@ -45,21 +74,19 @@ def folder(dataset: Dataset, role: str) -> Listing:
     return listing
 
 
-def _add_video(listing: Listing, root: str, path: str, rate: float) -> None:
-    from tdodif.data.video import sample_count  # only videos need FFmpeg loaded
+def _part_cameras(listing: Listing) -> None:
+    for run in list(sequences(sorted(listing.frames, key=attrgetter("sequence")))):
+        for frame, camera in zip(run, cameras([f.name for f in run]) or (), strict=False):
+            frame.sequence = f"{frame.sequence}/{camera}".lstrip("/")
 
-    video = f"{root}/{path}"
-    try:
-        count = sample_count(video, rate)
-    except UserError as error:
-        listing.problems += error.problems
-        return
-    origin = f"video-{slug(video, str(rate))}"
-    listing.origins[origin] = Origin(video=video, rate=rate)
-    for index in range(count):
-        name = f"{split_ending(path)[0]}/{index:06d}"
-        image = f"{MADE_FOLDER}/{origin}/{index:06d}.png"
-        listing.frames.append(Frame(name, image, sequence=path, origin=origin))
+
+def _add_clip(listing: Listing, path: str, clip: Clip, numbers: Sequence[int]) -> None:
+    sequence, name = (track_name(each, clip.track) for each in (path, split_ending(path)[0]))
+    listing.clips[sequence] = clip
+    for number in numbers:
+        frame = Frame(f"{name}/{number:06d}", clip.video, sequence, video=clip.video)
+        frame.second = f"{number / clip.rate:g}"
+        listing.frames.append(frame)
 
 
 def street(dataset: Dataset, role: str) -> Listing:

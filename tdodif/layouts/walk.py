@@ -1,7 +1,7 @@
 """Finding the files in folders that people put together by hand."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,22 +9,44 @@ from pydantic import BaseModel
 
 from tdodif.config.base import DataPath
 from tdodif.config.datasets import Street
+from tdodif.contents import Incidental
+from tdodif.data.images import Size
 from tdodif.data.manifest import Frame
 from tdodif.errors import UserError
 
 MADE_FOLDER = "rendered"
-IMAGE_ENDINGS = frozenset({"jpg", "jpeg", "png", "tif", "tiff", "bmp", "webp"})
-LABEL_ENDINGS = IMAGE_ENDINGS - {"jpg", "jpeg"}  # JPEG alters the values
+_LOSSY = {"jpg", "jpeg", "jpe", "jfif", "mpo", "avif"}
+LABEL_ENDINGS = frozenset({"png", "tif", "tiff", "bmp", "webp", "ppm", "pgm", "pnm", "tga", "qoi"})
+IMAGE_ENDINGS = LABEL_ENDINGS | _LOSSY | {"jp2", "j2k", "gif"}
 DEPTH_ENDINGS = frozenset({"png", "tif", "tiff", "npy", "mat"})
-VIDEO_ENDINGS = frozenset({"mp4", "m4v", "mov", "mkv", "avi", "webm", "ts", "mts", "mpg", "mpeg"})
+VIDEO_ENDINGS = frozenset(
+    """mp4 m4v mov qt 3gp 3g2 f4v mkv webm avi ts mts m2ts m2t mpg mpeg m2v vob mod flv wmv asf mxf
+    ogv dv dav nut y4m ivf h264 264 avc h265 265 hevc mjpeg mjpg""".split()  # noqa: SIM905
+)
+# What cameras, file managers and labelling tools leave beside footage.
+_SIDECARS = frozenset(
+    """txt md csv json xml yaml yml ini db dat log gps gpx nmea nma kml 3gf srt vtt thm lrv lrf xmp
+    aae idx cpi bdm mpl wav mp3 aac npy mat""".split()  # noqa: SIM905
+)
+_NAMED = 5  # files in a warning
+
+
+class Clip(BaseModel):
+    """A video's track, sampled at a steady rate."""
+
+    video: DataPath
+    track: int
+    rate: float
+    size: Incidental[Size]
+    # Where each frame goes in its origin's folder, by number. Known once the frames are chosen.
+    images: dict[int, str] = {}
 
 
 class Origin(BaseModel):
-    """How to make images that are not on disk: from the rendered street, or from a video."""
+    """How to make images that are not on disk: from the rendered street, or from videos."""
 
     street: Street | None = None
-    video: DataPath | None = None
-    rate: float | None = None
+    clips: list[Clip] = []
 
 
 @dataclass
@@ -33,7 +55,18 @@ class Listing:
 
     frames: list[Frame] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)  # by Frame.origin
+    clips: dict[str, Clip] = field(default_factory=dict)  # by Frame.sequence
+    uses: list[tuple[Frame, str]] = field(default_factory=list)  # of every frame, if some went
+
+    def offered(self) -> list[Frame]:
+        """Every frame that the user did not rule out, whether it was kept or not."""
+        return [frame for frame, use in self.uses if use != "skipped"] or self.frames
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
 
 
 def split_ending(path: str) -> tuple[str, str]:
@@ -45,25 +78,47 @@ def find_files(
     folder: str, endings: Collection[str], skip: Collection[str | None] = ()
 ) -> list[str]:
     """Relative paths below `folder`, through links, without hidden files or the folders `skip`."""
+    return _with_endings(folder, all_files(folder, skip), endings)
+
+
+def find_footage(folder: str, skip: Collection[str | None] = ()) -> tuple[list[str], list[str]]:
+    """The images and videos as `find_files` gives them, and warnings that name all else."""
+    files, endings = all_files(folder, skip), IMAGE_ENDINGS | VIDEO_ENDINGS
+    found = _with_endings(folder, files, endings)
+    known = endings | _SIDECARS
+    other = [path for path in files if "." in path and split_ending(path)[1] not in known]
+    return found, [f"left out {some(other)}, of no known image or video type."] * bool(other)
+
+
+def all_files(folder: str, skip: Collection[str | None] = ()) -> list[str]:
     if not Path(folder).is_dir():
         raise UserError(f"no folder at {Path(folder).resolve()}. Check the path.")
-    avoided = {Path(path).resolve() for path in skip if path}
-    found = sorted(name for name in _walk(folder, "", avoided) if split_ending(name)[1] in endings)
-    if not found:
-        kinds = ", ".join(sorted(endings))
-        raise UserError(f"{Path(folder).resolve()} is empty of {kinds} files. Check the path.")
-    return found
+    return sorted(
+        _walk(folder, "", {_place(path) for path in skip if path and Path(path).exists()})
+    )
 
 
-def _walk(folder: str, prefix: str, avoided: set[Path]) -> Iterator[str]:
-    avoided = avoided | {Path(folder).resolve()}  # a link to a parent would never end
+def _with_endings(folder: str, files: Sequence[str], endings: Collection[str]) -> list[str]:
+    if found := [name for name in files if split_ending(name)[1] in endings]:
+        return found
+    others = f" It holds only {some(files)}." * bool(files)
+    raise UserError(f"{Path(folder).resolve()} is empty of files to read.{others} Check the path.")
+
+
+def _place(folder: str) -> tuple[int, int]:
+    stat = os.stat(folder)  # noqa: PTH116 (Path is slow by the thousand)
+    return stat.st_dev, stat.st_ino
+
+
+def _walk(folder: str, prefix: str, avoided: set[tuple[int, int]]) -> Iterator[str]:
+    avoided = avoided | {_place(folder)}  # a link to a parent would never end
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith("."):
                 continue
             if not entry.is_dir():
                 yield prefix + entry.name
-            elif Path(entry).resolve() not in avoided:
+            elif _place(entry.path) not in avoided:
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", avoided)
 
 

@@ -1,5 +1,6 @@
 """A config's jobs, and which of them have their result already. Making a plan writes no input."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +10,15 @@ from tdodif.config import Config, resolve
 from tdodif.config.variants import variants
 from tdodif.contents import Contents
 from tdodif.errors import UserError
+from tdodif.files import digest
+from tdodif.footage.catalogue import catalogue, earlier_packs, requests_of
+from tdodif.footage.surveys import Surveys
 from tdodif.jobs import Job, ModelJob, RestoreJob
 from tdodif.jobs.inventory import Inventory
 from tdodif.jobs.rounds import model_job
 from tdodif.jobs.run import Run
-from tdodif.layouts import list_frames
 from tdodif.layouts.walk import Listing
+from tdodif.parallel import Workers
 from tdodif.plan.problems import problems_of
 from tdodif.plan.shelf import Shelf
 from tdodif.records import Record
@@ -25,32 +29,42 @@ Kind = TypeVar("Kind", bound=Job)
 class Plan:
     """The main run and its variants. Raises UserError with every problem that it finds."""
 
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Any], cores: int = 1) -> None:
+        """It looks at new footage on `cores` threads. With none, it estimates the choice."""
         self._contents = Contents(Path())
+        self.surveys = Surveys(
+            Path(), self._contents, Workers(min(max(cores, 1), os.cpu_count() or 1))
+        )
+        self.surveys.may_look = False
+        self._list(given)  # so that a slip is reported before hours of video are decoded
+        if cores and self.surveys.unseen:
+            self.surveys.may_look, self.surveys.unseen = True, 0
+            self._list(given)
+        for inventory in self._inventories.values():
+            inventory.read_files()
+        self._by_folder = {run.folder: run for run in self.runs}
+        self._forced: dict[int, bool] = {}
+
+    def _list(self, given: Mapping[str, Any]) -> None:
         self._listings: dict[object, Listing] = {}
         self._inventories: dict[object, Inventory] = {}
-        self._forced: dict[int, bool] = {}
         self.runs: list[Run] = []
         self._add(resolve(given))
         for variant in variants(given):
             self._add(variant.config, variant.folder, variant.title)
-        for inventory in self._inventories.values():
-            inventory.read_files()
-        self._by_folder = {run.folder: run for run in self.runs}
 
     def _add(self, config: Config, folder: str = "", title: str = "") -> None:
-        listings = {}
-        for key, dataset in config.datasets.items():
-            request = key, config.compute.shard_size, config.needs_depth(key)
-            known = dataset.model_dump_json(), request
+        listings, packs = {}, earlier_packs(folder)
+        for request in requests_of(config):
+            known = request.model_dump_json(), digest(packs)
             if known not in self._listings:
-                self._listings[known] = list_frames(dataset, *request)
-            listings[key] = self._listings[known]
+                self._listings[known] = catalogue(request, self.surveys, packs)
+            listings[request.key] = self._listings[known]
         which = tuple(map(id, listings.values()))
         if which not in self._inventories:
             self._inventories[which] = Inventory(listings, self._contents)
         self.runs.append(Run(config, self._inventories[which], self.runs, folder, title))
-        if problems := problems_of(self.runs[-1]):
+        if problems := problems_of(self.runs[-1], self.surveys):
             raise UserError(*(f"{title}: {text}" if title else text for text in problems))
 
     @cached_property

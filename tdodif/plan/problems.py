@@ -1,25 +1,25 @@
 """What can be found wrong with a run while Snakemake reads the workflow."""
 
-import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from tdodif.config import conflicts
-from tdodif.data.manifest import Part, is_manifest
+from tdodif.data.manifest import Frame, Part, is_manifest
 from tdodif.files import is_file
 from tdodif.flow import PDCNET_DOWNLOAD
+from tdodif.footage.surveys import Surveys
 from tdodif.hub import REVISIONS_FILE
 from tdodif.jobs import FramesJob, Job
 from tdodif.jobs.run import Run
-from tdodif.parallel import Workers
 from tdodif.plan.shelf import KEPT_FOLDER
 from tdodif.preflight import data_problems, weight_problems
 from tdodif.records import RUN_FILE
 
 
-def problems_of(run: Run) -> list[str]:
+def problems_of(run: Run, surveys: Surveys) -> list[str]:
     """The instant checks. If one fails, the `frames` rule's too, so that all come together."""
     listed = [problem for listing in run.data.listings.values() for problem in listing.problems]
     absent = list(_absent_weights(run))
@@ -31,7 +31,7 @@ def problems_of(run: Run) -> list[str]:
         *_subset(run),
         *_unlabelled(run),
     ]
-    return [*problems, *_slower_problems(run, with_weights=not absent)] if problems else []
+    return [*problems, *_slower_problems(run, surveys, with_weights=not absent)] if problems else []
 
 
 def _absent_weights(run: Run) -> Iterator[str]:
@@ -121,15 +121,20 @@ def _subset(run: Run) -> Iterator[str]:
         yield "subset.first_round: leaves round 1 no frames. Let some start there."
 
 
-def _slower_problems(run: Run, with_weights: bool) -> Iterator[str]:
+def _slower_problems(run: Run, surveys: Surveys, with_weights: bool) -> Iterator[str]:
     config = run.config
-    frames = [
-        frame
-        for frame in run.data.listed
-        if all(map(is_file, filter(None, (frame.image, frame.label, frame.right, frame.camera))))
-    ]
-    workers = Workers(min(4, os.cpu_count() or 1))
-    yield from data_problems(frames, run.classes, config.allow_test_in_target, workers)
+
+    def is_whole(frame: Frame) -> bool:
+        files = frame.video or frame.image, frame.label, frame.right, frame.camera
+        return all(map(is_file, filter(None, files)))
+
+    listings = {
+        key: replace(listing, frames=list(filter(is_whole, listing.frames)))
+        for key, listing in run.data.listings.items()
+    }
+    yield from data_problems(
+        listings, config.datasets, run.classes, config.allow_test_in_target, surveys
+    )
     conflicted = any(problem.startswith("model.") for problem in conflicts(config))
     if with_weights:
         yield from weight_problems(

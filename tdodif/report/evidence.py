@@ -1,12 +1,15 @@
 """The files of rounds 0 to N, read into what the report's sections need."""
 
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 
 from tdodif.data.manifest import Frame
 from tdodif.evaluation.sample import sample_of
+from tdodif.files import read_table
 from tdodif.jobs import ReportJob
 from tdodif.jobs.job import path_of
 from tdodif.labels.temporal import match_pixels
@@ -56,6 +59,12 @@ class Evidence:
             for frame in self.sampled
             if trusted and frame.near and (flow := FLOW.find(trusted.store.path, frame))
         ]
+
+    @cached_property
+    def timelines(self) -> dict[str, list[dict[str, str]]]:
+        """By data set, for those whose frames were chosen."""
+        rows = read_table(self.job.timeline.path)
+        return {key: list(own) for key, own in groupby(rows, itemgetter("dataset"))}
 
     def losses(self) -> dict[int, pd.DataFrame]:
         tables = (pd.read_csv(file.path, index_col="step") for file in self.job.losses)

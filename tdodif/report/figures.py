@@ -15,6 +15,7 @@ from tdodif.evaluation.metrics import class_iou
 from tdodif.evaluation.sample import MAX_SIDE, at_points
 from tdodif.evaluation.signals import score_interval
 from tdodif.report.evidence import Evidence
+from tdodif.report.timeline import timeline_chart
 from tdodif.store import FLOW, LABELS, SUPERPIXELS
 
 Pictures = dict[str, np.ndarray]
@@ -23,6 +24,8 @@ Pictures = dict[str, np.ndarray]
 def figures(evidence: Evidence, shares: np.ndarray) -> Iterator[tuple[str, Figure]]:
     if evidence.confusions:
         yield from _test_figures(evidence)
+    for key, rows in evidence.timelines.items():
+        yield f"timeline-{key}", timeline_chart(rows)
     yield "shares", charts.share_chart(shares, evidence.classes)
     yield "predictions", charts.gallery([_before_and_after(evidence, f) for f in evidence.shown])
     if evidence.labels:

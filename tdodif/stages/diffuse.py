@@ -35,7 +35,7 @@ def diffuse(job: DiffuseJob, workers: Workers) -> None:
     floors = np.full_like(levels, level_of_probability(floor))
 
     def confident(frame: Frame) -> _Labelled:
-        prediction = read_prediction(job.predictions.path, frame, job.bonnet)
+        prediction = read_prediction(job.predictions.path, frame, job.bonnet.hide)
         start = _Labelled(frame, prediction, {"prediction": prediction.classes})
         return start.then("confident", confident_labels(prediction, levels))
 
@@ -51,7 +51,7 @@ def diffuse(job: DiffuseJob, workers: Workers) -> None:
         if not (flow and near and (motion := FLOW.find(flow.store.path, far.frame))):
             return far.then("temporal", far.latest)
         matches = match_pixels(motion, flow.threshold, far.latest.shape)
-        job.bonnet.hide(matches, NO_MATCH)
+        job.bonnet.hide(far.frame, matches, NO_MATCH)
         labels = diffuse_temporal(far.latest, near.latest, far.prediction, near.prediction, matches)
         return far.then("temporal", labels)
 

@@ -23,6 +23,8 @@ def flow(job: FlowJob, workers: Workers) -> None:
         for far, near in pairwise(frames)
         if far.near and image_size(far.image) == image_size(near.image)
     }
+    wanted = paired.keys() | {frame.near for frame in paired.values()}
+    frames = [frame for frame in frames if frame.name in wanted]
     images = pairwise(workers.map(load, frames))
     pairs = (pair for frame, pair in zip(frames, images, strict=False) if frame.name in paired)
     if job.network:

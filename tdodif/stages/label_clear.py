@@ -35,7 +35,7 @@ def label_clear(job: LabelClearJob, workers: Workers) -> None:
         )
 
         def read(key: Frame) -> Prediction:
-            return read_prediction(folder, key, job.bonnets[key.dataset])
+            return read_prediction(folder, key, job.bonnets[key.dataset].hide)
 
         histogram = empty_histogram(len(model.spec.classes))
         for prediction in workers.map(read, keys):

@@ -26,7 +26,7 @@ def probe(job: ProbeJob, workers: Workers) -> None:
     arrays = {}
     for frame, logits in zip(wanted, predicted, strict=True):
         classes = decode(*logits).classes
-        job.bonnet.hide(classes, IGNORE)
+        job.bonnet.hide(frame, classes, IGNORE)
         arrays[f"classes/{frame.name}"] = resize_map(classes, fit_within(logits.size, MAX_SIDE))
     for frame in shown:
         arrays |= _inner_maps(segmenter, frame)

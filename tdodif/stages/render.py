@@ -1,14 +1,17 @@
-"""Make the images of a data set that has none on disk: a video's frames, or the demo street."""
+"""Make the images that are not on disk: the frames chosen from videos, or the demo street."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from tdodif.config.datasets import Street
 from tdodif.data.images import write_image
+from tdodif.errors import UserError
 from tdodif.files import atomic
 from tdodif.jobs import RenderJob
+from tdodif.layouts.walk import Clip
 from tdodif.parallel import Workers, progress
 
 
@@ -17,18 +20,20 @@ def render(job: RenderJob, workers: Workers) -> None:
     with atomic(job.output) as folder:
         if origin.street:
             _drive(folder, origin.street, workers)
-        elif origin.video and origin.rate:
-            _extract(folder, origin.video, origin.rate, workers)
+        extracted = workers.map(partial(_extract, folder), origin.clips)
+        list(progress(extracted, len(origin.clips), "videos"))
 
 
-def _extract(folder: Path, video: str, rate: float, workers: Workers) -> None:
-    from tdodif.data.video import read_video, sample_count
+def _extract(folder: Path, clip: Clip) -> None:
+    from tdodif.data.video import tracks_of
 
-    def write(numbered: tuple[int, np.ndarray]) -> None:
-        write_image(folder / f"{numbered[0]:06d}.png", numbered[1])
-
-    written = workers.map(write, enumerate(read_video(video, rate)))
-    list(progress(written, sample_count(video, rate), "video"))
+    track, waiting = tracks_of(clip.video)[clip.track], dict(clip.images)
+    for number, frame in progress(track.sample(clip.rate), max(waiting) + 1, "video"):
+        if number in waiting:
+            write_image(folder / waiting.pop(number), track.picture(frame))
+        if not waiting:
+            return
+    raise UserError(f"{clip.video}: changed while the run was going on. Start it again.")
 
 
 def _drive(folder: Path, street: Street, workers: Workers) -> None:

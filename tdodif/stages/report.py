@@ -2,6 +2,7 @@
 
 import base64
 import logging
+from collections import Counter
 
 import jinja2
 import numpy as np
@@ -68,6 +69,7 @@ def report(job: ReportJob, workers: Workers) -> None:
         },
         flow_warning=flow_warning,
         signals=rows,
+        uses={key: Counter(r["use"] for r in own) for key, own in evidence.timelines.items()},
         trusted=trusted,
         sampled=len(evidence.sampled),
         legend=zip(classes.names, classes.colours, strict=True),

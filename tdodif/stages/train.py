@@ -71,7 +71,7 @@ def _domains(job: TrainJob, spec: Spec) -> dict[str, Crops]:
         spec,
         job.augment,
         depth,
-        bonnet=target.bonnet,
+        hide=target.bonnet.hide,
         labels=path_of(target.labels),
         superpixels=path_of(target.superpixels),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from torch.utils.data import default_collate
 
 from tdodif.config.settings import Augment
-from tdodif.data.bonnet import Bonnet
+from tdodif.data.bonnet import Hide
 from tdodif.data.classes import IGNORE, Classes
 from tdodif.data.images import Size, image_size, read_image, resize_map
 from tdodif.data.label_files import read_labels
@@ -91,7 +91,7 @@ class SourceCrops(Crops):
 class TargetCrops(Crops):
     """Reads the stores that it is given, and never a frame's true label."""
 
-    bonnet: Bonnet = field(default_factory=Bonnet)
+    hide: Hide | None = None
     labels: Path | None = None
     superpixels: Path | None = None
     flow: Path | None = None
@@ -103,7 +103,8 @@ class TargetCrops(Crops):
 
     def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
         road_scene = np.ones(size, np.uint8)
-        self.bonnet.hide(road_scene, 0)
+        if self.hide:
+            self.hide(frame, road_scene, 0)
         sample = {"usable": _coarse(view, road_scene, 0).astype(bool)}
         if self.superpixels:
             ids = _coarse(view, SUPERPIXELS.read(self.superpixels, frame), 0).astype(np.int32)

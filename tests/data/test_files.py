@@ -1,17 +1,15 @@
-"""Images, labels and videos as people really save them read the same as clean ones."""
+"""Images and labels as people really save them read the same as clean ones."""
 
-import av
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from tdodif.data import video
 from tdodif.data.classes import CAMVID, CITYSCAPES
 from tdodif.data.images import image_size, read_image
 from tdodif.data.label_files import colour_palette, read_labels, to_label_ids, write_labels
 from tdodif.errors import UserError
-from tests.support import save, view, write_clip
+from tests.support import save, view
 
 IMAGE = view(1, 0, size=(37, 51)).image
 LABELS = np.random.default_rng(0).choice([*range(19), 255], (37, 51)).astype(np.uint8)
@@ -34,6 +32,22 @@ def test_grey_alpha_palette_and_16_bits(tmp_path):
     for path in (tmp_path / "a.png", tmp_path / "a.tif"):
         cv2.imwrite(str(path), IMAGE[..., ::-1].astype(np.uint16) * 257)
         np.testing.assert_array_equal(read_image(path), IMAGE)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_fewer_bits_in_a_16_bit_file_keep_their_brightness(tmp_path, name, bits):
+    spare = np.random.default_rng(0).integers(2 ** (bits - 8), size=IMAGE.shape)
+    stored = (IMAGE.astype(int) * 2 ** (bits - 8) + spare).astype(np.uint16)
+    cv2.imwrite(str(tmp_path / name), stored[..., ::-1])
+    np.testing.assert_array_equal(read_image(tmp_path / name), IMAGE)
+    cv2.imwrite(str(tmp_path / name), stored[..., 1])
+    np.testing.assert_array_equal(read_image(tmp_path / name)[..., 0], IMAGE[..., 1])
+
+
+def test_a_dark_image_that_was_widened_to_16_bits_stays_dark(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), (IMAGE[..., ::-1] // 20).astype(np.uint16) * 257)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.png"), IMAGE // 20)
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp"])
@@ -86,53 +100,3 @@ def test_every_form_of_a_label_map(tmp_path):
 def test_labels_are_never_read_in_the_wrong_encoding(tmp_path, stored, encoding, message):
     with pytest.raises(UserError, match=rf"odd\.png.*{message}"):
         read_labels(save(tmp_path / "odd.png", stored), CITYSCAPES, encoding)
-
-
-def numbered(count):
-    return [np.full((32, 48, 3), index, np.uint8) for index in range(count)]
-
-
-@pytest.mark.parametrize("name", ["a.mp4", "a b:c.mkv"])
-def test_video_is_sampled_by_time(tmp_path, name):
-    def shown(times, rate):
-        path = write_clip(tmp_path / name, numbered(len(times)), times)
-        frames = [int(frame[0, 0, 0]) for frame in video.read_video(path, rate)]
-        assert rate is None or len(frames) == video.sample_count(path, rate)
-        return frames
-
-    steady = [index / 10 for index in range(25)]
-    assert shown(steady, 1) == [0, 10, 20]
-    assert shown(steady, 2) == [0, 5, 10, 15, 20]
-    assert shown(steady, None) == list(range(25))
-    assert shown([0, 0.1, 0.2, 0.9, 1.6, 1.7, 1.8, 3.0, 3.1], 1) == [0, 3, 6, 7]
-
-
-def test_rotated_video_comes_out_upright(tmp_path):
-    upright = view(1, 0).image
-    path = write_clip(tmp_path / "a.mp4", [np.rot90(upright, -1)] * 2, [0, 0.1], rotation=90)
-    np.testing.assert_array_equal(next(video.read_video(path, 1)), upright)
-
-
-def test_a_broken_video_is_named(tmp_path):
-    path = write_clip(tmp_path / "cut.mp4", numbered(5), range(5))
-    path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(UserError, match=r"cut\.mp4"):
-        video.sample_count(path, 1)
-
-
-def test_hd_video_has_its_colours_as_bt_709_defines_them(tmp_path):
-    red, green, blue = 200, 40, 60
-    luma = 0.2126 * red + 0.7152 * green + 0.0722 * blue
-    planes = (
-        16 + luma * 219 / 255,
-        *(128 + d * 224 / 255 for d in ((blue - luma) / 1.8556, (red - luma) / 1.5748)),
-    )
-    pixels = np.rint(planes).astype(np.uint8)[:, None, None] * np.ones((3, 64, 64), np.uint8)
-    with av.open(str(tmp_path / "clip.mp4"), "w") as container:
-        options = {"crf": "0", "x264-params": "colormatrix=bt709"}
-        stream = container.add_stream("libx264", rate=1, options=options)
-        stream.height, stream.width, stream.pix_fmt = 64, 64, "yuv444p"
-        container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="yuv444p")))
-        container.mux(stream.encode())
-    [image] = video.read_video(tmp_path / "clip.mp4")
-    np.testing.assert_allclose(image[0, 0], (red, green, blue), atol=2)

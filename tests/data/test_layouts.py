@@ -1,3 +1,5 @@
+import hashlib
+from datetime import datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
@@ -8,6 +10,7 @@ from tdodif.config.datasets import Dataset
 from tdodif.data.classes import CITYSCAPES
 from tdodif.data.label_files import read_labels
 from tdodif.data.manifest import Frame, Part, arrange, read_manifest, write_manifest
+from tdodif.footage.shards import assign_shards
 from tdodif.layouts import list_frames
 from tests import look_alikes
 from tests.support import view
@@ -15,7 +18,7 @@ from tests.support import view
 
 def frames_of(key="target", **settings):
     given = {name: str(v) if hasattr(v, "exists") else v for name, v in settings.items()}
-    listing = list_frames(Dataset(**given), key, shard_size=256)
+    listing = list_frames(Dataset(**given), key, lambda *_: [])
     assert not listing.problems
     return listing.frames
 
@@ -52,17 +55,72 @@ def test_manifests_pair_by_the_gap_rule_whatever_the_order_and_shard_size(seed, 
         Frame(name, f"{name}.png", name.split("/")[0])
         for name in map(str, rng.permutation(list(expected)))
     ]
-    frames = arrange(shuffled, True, size)
+    frames = arrange(shuffled, True)
+    assign_shards(frames, size, {})
     assert {frame.name: frame.near for frame in frames} == expected
     for shard in {frame.shard for frame in frames}:
         own = [index for index, frame in enumerate(frames) if frame.shard == shard]
         assert own[-1] - own[0] == len(own) - 1 < size
-        assert len({frames[index].sequence for index in own}) == 1
     write_manifest(tmp_path / "frames.csv", frames)
     assert read_manifest(tmp_path / "frames.csv") == frames
     half = Part("", fraction=0.5, waiting=("a",)).choose(frames)
     assert len(half) == (len(numbers["=b"]) + 1) // 2
     assert {frame.near for frame in half} <= {frame.name for frame in half} | {""}
+
+
+def stamps(form):
+    """Two runs of five frames a second, across a minute and an hour, with 40 s between them."""
+    start = datetime(2024, 1, 5, 8, 59, 58, 13378)
+    times = [start + timedelta(seconds=0.2007 * i + 40 * (i >= 20)) for i in range(30)]
+    return list(map(form, times))
+
+
+def hashes(form):
+    numbers = [*range(20), *range(60, 70)]
+    return [form(n, hashlib.md5(bytes(n)).hexdigest()) for n in numbers]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        stamps(lambda time: f"{time.timestamp():.6f}"),
+        stamps(lambda time: f"{round(time.timestamp(), 2)}"),
+        stamps(lambda time: f"{time.timestamp():.9f}".replace(".", "_")),
+        stamps(lambda time: f"{time:%Y%m%d_%H%M%S_%f}"[:-3]),
+        stamps(lambda time: f"{time:%Y%m%d%H%M%S%f}"[:-3]),
+        stamps(lambda time: f"cam1 {time:%Y-%m-%dT%H-%M-%S.%f}Z"),
+        hashes(lambda number, token: f"frame_{number}_jpg.rf.{token}"),
+        hashes(lambda number, token: f"{number:04d}-{token[:8]}"),
+        hashes(lambda number, token: f"{token[:8]}-frame{number}"),
+    ],
+    ids=lambda names: names[0],
+)
+def test_names_pair_by_their_time_whatever_else_they_hold(tmp_path, names):
+    touch(tmp_path, *(f"{name}.jpg" for name in names))
+    nears = [*names[1:20], "", *names[21:], ""]
+    assert [(f.name, f.near) for f in frames_of(images=tmp_path)] == [
+        *zip(names, nears, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("form", ["{n:03d}_{c}", "20240105_08000{n}{c}", "{n}_cam{i}"])
+def test_cameras_that_take_turns_pair_with_themselves(tmp_path, form):
+    runs = [[form.format(n=n, c=c, i=i) for n in range(4)] for i, c in enumerate("FR")]
+    touch(tmp_path, *(f"{name}.png" for run in runs for name in run))
+    pairs = {(f.name, f.near) for f in frames_of(images=tmp_path) if f.near}
+    assert pairs == {pair for run in runs for pair in pairwise(run)}
+
+
+def test_masks_and_files_of_no_known_type_are_named_and_left_out(tmp_path):
+    photos = "a.jpg", "b.avif", "c.jfif", "d_leftImg8bit.png", "e_L.png", "images/f.jpg"
+    masks = "a_mask.png", "b_L.png", "d_gtFine_labelIds.png", "masks/f.png"
+    touch(tmp_path, *photos, *masks, "g.heic", "a.gpx", "a.THM")
+    listing = list_frames(Dataset(images=str(tmp_path)), "target", lambda *_: [])
+    assert [frame.image for frame in listing.frames] == [f"{tmp_path}/{name}" for name in photos]
+    assert listing.warnings == [
+        "target: left out g.heic, of no known image or video type.",
+        f"target: left out {', '.join(masks)}, as masks of other images.",
+    ]
 
 
 def test_a_messy_folder(tmp_path):
@@ -150,6 +208,6 @@ def test_the_other_public_layouts_give_their_labels_as_train_ids(tmp_path, lists
 def test_a_mistyped_csv_column_is_not_ignored(tmp_path):
     (tmp_path / "m.csv").write_text("image,labels\n1.png,2.png\n")
     [problem] = list_frames(
-        Dataset(layout="csv", manifest=str(tmp_path / "m.csv")), "target", 9
+        Dataset(layout="csv", manifest=str(tmp_path / "m.csv")), "target", None
     ).problems
     assert "`labels` should be `label`" in problem

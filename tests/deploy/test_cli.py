@@ -4,11 +4,10 @@ from cityscapesscripts.helpers.labels import trainId2label
 
 import tdodif
 from tdodif.data.classes import CITYSCAPES
-from tdodif.data.video import read_video
 from tdodif.errors import UserError
 from tdodif.models.model_file import save_model
 from tests.networks import tiny_segmenter
-from tests.support import TINY, call, pngs, save, view, write_clip
+from tests.support import TINY, call, pictures, pngs, save, view, write_clip
 
 IMAGES = [view(1, index).image for index in range(3)]
 
@@ -53,7 +52,7 @@ def test_each_input_and_form(predict, tmp_path):
         predict(image, "over", "--form", "overlay")["a.b.png"], blended, atol=1
     )
     predict("in/clip.mp4", "movie", "--form", "video")
-    movie = list(read_video(tmp_path / "movie/clip.mp4"))
+    movie = pictures(tmp_path / "movie/clip.mp4")
     assert len(movie) == 3
     assert np.abs(movie[0] - blended).mean() < 12
 

@@ -11,10 +11,15 @@ from tdodif.errors import UserError, explained
 from tdodif.gpus import visible_gpus
 from tdodif.jobs import *
 from tdodif.plan import Plan
+from tdodif.plan.console import say
 from tdodif.records import record_file
 
+# Only a real run decodes new footage to choose its frames.
+options = workflow.output_settings
 with explained():
-    plan = Plan(config)
+    plan = Plan(config, cores=0 if options.dryrun else workflow.resource_settings.cores or 4)
+if plan.surveys.unseen:
+    say("Some footage has not been looked at yet. The run may drop more of its frames than this.")
 
 os.environ.update(TDODIF_PYTHON=sys.executable)
 

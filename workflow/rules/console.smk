@@ -2,10 +2,10 @@
 
 from snakemake.logging import logger
 
-from tdodif.plan.console import Console, say
+from tdodif.plan.console import Console
 from tdodif.plan.summary import summary
 
-console, options = Console(), workflow.output_settings
+console = Console()
 if workflow.modifier.is_main_snakefile() and workflow.is_main_process and not options.dryrun:
     logger.addFilter(console.watch)
     for handler in logger.handlers:

@@ -1,8 +1,14 @@
 # What jobs ask of a cluster.
 
+from tdodif.data.manifest import Part
+from tdodif.plan.costs import labelling_cost
+
 
 def asks(megabytes, minutes, gpus=0):
-    """Memory and time double with each retry. `gpus` is a number, or a function of the job."""
+    """Memory and time double with each retry. Memory and GPUs may be functions of the job."""
+
+    def memory(wildcards, attempt):
+        return (megabytes(wildcards) if callable(megabytes) else megabytes) * 2 ** (attempt - 1)
 
     def wanted(wildcards):
         run = plan.run(wildcards)
@@ -10,10 +16,23 @@ def asks(megabytes, minutes, gpus=0):
         return int(count) if run.config.compute.use_gpus else 0
 
     return {
-        "mem_mb": lambda wildcards, attempt: megabytes * 2 ** (attempt - 1),
+        "mem_mb": memory,
         "runtime": lambda wildcards, attempt: minutes * 2 ** (attempt - 1),
         "gpu": wanted,
     }
+
+
+def label_cost(wildcards):
+    run = plan.run(wildcards)
+    return labelling_cost(run.data.pixels(Part("target", wildcards.shard)), len(run.classes))
+
+
+def label_threads(wildcards):
+    return label_cost(wildcards).threads
+
+
+def label_megabytes(wildcards):
+    return label_cost(wildcards).megabytes
 
 
 def training_gpus(run, wildcards):

@@ -1,7 +1,7 @@
 # What is made once from the frames.
 
 
-# A video's frames, or the demo street.
+# The frames that were chosen from videos, or the demo street.
 use rule stage as render with:
     input:
         **reads(RenderJob),
@@ -32,6 +32,22 @@ use rule stage as frames with:
         **asks(4000, minutes=60),
     params:
         job=request(FramesJob),
+
+
+# What never moves in each camera's frames.
+use rule stage as bonnet with:
+    input:
+        **reads(BonnetJob, frames=FRAMES),
+    output:
+        writes(BonnetJob),
+    log:
+        "{run}logs/bonnet/{key}.log",
+    benchmark:
+        "{run}logs/bonnet/{key}.tsv"
+    resources:
+        **asks(2000, minutes=20),
+    params:
+        job=request(BonnetJob),
 
 
 # SLIC.

@@ -20,15 +20,16 @@ use rule stage as predict with:
 # Pixels by class and confidence.
 use rule stage as histogram with:
     input:
-        **reads(HistogramJob, frames=FRAMES, predictions=PredictJob),
+        **reads(HistogramJob, frames=FRAMES, bonnet=BonnetJob, predictions=PredictJob),
     output:
         writes(HistogramJob),
     log:
         "{run}logs/round{n}/histogram/{shard}.log",
     benchmark:
         "{run}logs/round{n}/histogram/{shard}.tsv"
+    threads: label_threads
     resources:
-        **asks(2000, minutes=15),
+        **asks(label_megabytes, minutes=15),
     params:
         job=request(HistogramJob),
 
@@ -56,6 +57,7 @@ use rule stage as diffuse with:
         **reads(
             DiffuseJob,
             frames=FRAMES,
+            bonnet=BonnetJob,
             predictions=PredictJob,
             thresholds=ThresholdsJob,
             superpixels=SuperpixelsJob,
@@ -67,8 +69,9 @@ use rule stage as diffuse with:
         "{run}logs/round{n}/diffuse/{shard}.log",
     benchmark:
         "{run}logs/round{n}/diffuse/{shard}.tsv"
+    threads: label_threads
     resources:
-        **asks(2000, minutes=20),
+        **asks(label_megabytes, minutes=20),
     params:
         job=request(DiffuseJob),
 

@@ -59,6 +59,7 @@ use rule stage as train with:
             TrainJob,
             frames=FRAMES,
             model=ModelJob,
+            bonnet=BonnetJob,
             labels=DiffuseJob,
             clear_labels=LabelClearJob,
             superpixels=SuperpixelsJob,

@@ -36,7 +36,7 @@ use rule stage as label_quality with:
 # A round's model on the report's sample of frames.
 use rule stage as probe with:
     input:
-        **reads(ProbeJob, frames=FRAMES, model=ModelJob),
+        **reads(ProbeJob, frames=FRAMES, bonnet=BonnetJob, model=ModelJob),
     output:
         writes(ProbeJob),
     log:

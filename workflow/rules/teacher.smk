@@ -4,7 +4,7 @@
 # Round 0's labels of the clear footage that has none.
 use rule stage as label_clear with:
     input:
-        **reads(LabelClearJob, frames=FRAMES, model=ModelJob),
+        **reads(LabelClearJob, frames=FRAMES, bonnet=BonnetJob, model=ModelJob),
     output:
         writes(LabelClearJob),
     log:

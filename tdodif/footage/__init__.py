@@ -1,0 +1,1 @@
+"""Looking at footage, choosing its frames, and finding test frames in it."""
