@@ -51,7 +51,10 @@ def measure(name: str, size: tuple[int, int], count: int, cores: int) -> Iterato
     scene = render(0, 0, (size[0] // 2, size[1] // 2), fog=0.02)
     write_image(Path("image.png"), resize_image(scene.image, size))
     write_image(Path("label.png"), scene.labels.repeat(2, 0).repeat(2, 1))
-    frames = [Frame(str(index), "image.png", label="label.png") for index in range(count)]
+    frames = [
+        Frame(str(index), "image.png", label="label.png", encoding="train_ids")
+        for index in range(count)
+    ]
     plain = initial_model(config.model, config.class_set).to(device)
     ours = initial_model(config.model, config.class_set).place(device)
     crop = config.augment.model_copy(update={"crop": tuple(np.minimum(size, 512).tolist())})

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+from tdodif.checks import file_problems
 from tdodif.config.datasets import Dataset
 from tdodif.config.model import Model
 from tdodif.config.settings import Flow
-from tdodif.data.checks import file_problems
 from tdodif.data.classes import Classes
 from tdodif.errors import UserError
 from tdodif.footage.leaks import leaks
@@ -22,9 +22,7 @@ def data_problems(
     surveys: Surveys,
 ) -> Iterator[str]:
     for key, listing in listings.items():
-        sizes = {sequence: clip.size for sequence, clip in listing.clips.items()}
-        frames = [frame for frame in listing.frames if frame.video or not frame.origin]
-        found = file_problems(frames, sizes, classes, datasets[key].bonnet_rows, surveys.workers)
+        found = file_problems(listing, classes, datasets[key].bonnet_rows, surveys.workers)
         yield from (f"{key}: {problem}" for problem in found)
     tests = [key for key in listings if key.startswith("test.")]
     trained = listings.keys() - tests - ({"target"} if allow_test_in_target else set())

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -128,6 +129,8 @@ def run_here(settings, kind, **wildcards):
     plan = Plan(settings)
     for job in all_jobs(plan.job(kind, wildcards)):
         if not plan.is_done(job):
+            if job.output.is_dir():  # as Snakemake does
+                shutil.rmtree(job.output)
             run_job(job)
     return plan
 

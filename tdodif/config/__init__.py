@@ -1,6 +1,6 @@
 """From what the user wrote to a complete, valid `Config`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -38,19 +38,31 @@ def conflicts(config: Config) -> Iterator[str]:
     if not config.source and not train.target_weight and not train.mix_weight:
         yield "train.target_weight: without a source, 0 leaves no labels to train on. Raise it."
     if mapping := config.model.mapping:
-        for name in dict.fromkeys(name for name in mapping if name not in (None, *classes.names)):
-            nearest = suggest(str(name), dict.fromkeys(classes.names)).replace("keys", "classes")
-            yield f"model.mapping: `{name}` is none of `classes`. {nearest}"
+        yield from _no_classes("model", mapping, classes.names)
         if unused := [name for name in classes.names if name not in mapping]:
             yield f"model.mapping: no output stands for {', '.join(unused)}. Every class needs one."
+    if config.labelled and train.mix_weight:
+        yield "labelled: class mixing (recipe: corda) cannot use it. Give it as a further `source`."
     if train.depth_weight and not train.mix_weight:
         yield "train.depth_weight: guides class mixing. Set train.mix_weight too."
     if len(set(classes.colours)) != len(classes) or len(classes.colours) != len(classes):
         yield f"palette: needs {len(classes)} different colours, one for each class."
     for key, dataset in config.datasets.items():
-        public = dataset.root and not dataset.encoding
-        if (public or dataset.encoding == "label_ids") and len(classes) != 19 and key != "target":
-            yield f"{key}: has 19 classes, not {len(classes)}. Set `classes: cityscapes`."
+        yield from _no_classes(key, dataset.mapping.values(), classes.names)
+        public = (dataset.root and not dataset.encoding) or dataset.encoding == "label_ids"
+        if public and len(classes) != 19 and key != "target" and not dataset.mapping:
+            yield (
+                f"{key}: has 19 classes, not {len(classes)}. Set `classes: cityscapes`, or give "
+                "it a `mapping`."
+            )
+        if dataset.choose and dataset.choose.clear and key != "target":
+            yield f"{key}.choose.clear: is for the target. List these stretches under `use`."
         labelled = dataset.labels or dataset.root or key.startswith("test")
         if key != "target" and labelled and (dataset.bonnet_rows or dataset.bonnet_mask):
             yield f"{key}: has labels, and so needs no bonnet. Label those pixels 255 instead."
+
+
+def _no_classes(key: str, mapped: Iterable[str | None], names: Sequence[str]) -> Iterator[str]:
+    for name in dict.fromkeys(name for name in mapped if name not in (None, *names)):
+        nearest = suggest(str(name), dict.fromkeys(names)).replace("keys", "classes")
+        yield f"{key}.mapping: `{name}` is none of `classes`. {nearest}"

@@ -1,12 +1,13 @@
 """The settings that describe one data set."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from tdodif.config.base import Count, DataPath, OneOrMore, Rate, Settings, Side, Weight
 from tdodif.contents import BY_CONTENT
 from tdodif.data.bonnet import Bonnet
+from tdodif.data.legend import stored_key
 from tdodif.data.spans import Span
 
 # layout: (the keys that it needs, the keys that it may have)
@@ -18,6 +19,8 @@ _LAYOUT_KEYS: dict[str, tuple[set[str], set[str]]] = {
     "foggy_zurich": ({"root"}, {"split"}),
     "foggy_driving": ({"root"}, {"split"}),
     "acdc": ({"root"}, {"split", "condition"}),
+    "bdd100k": ({"root"}, {"split"}),
+    "mapillary": ({"root"}, {"split"}),
     "gta5": ({"root"}, set()),
     "synthia": ({"root"}, set()),
     "street": (set(), {"street"}),
@@ -90,6 +93,8 @@ class Dataset(Settings):
         "foggy_zurich",
         "foggy_driving",
         "acdc",
+        "bdd100k",
+        "mapillary",
         "gta5",
         "synthia",
         "street",
@@ -98,7 +103,7 @@ class Dataset(Settings):
     images: DataPath | None = None
     """`folder`: a folder of images and videos, or one video."""
     labels: DataPath | None = None
-    """`folder`: label files that mirror the images' relative paths."""
+    """`folder`: a folder of masks that have the images' names, or what a labelling tool saved."""
     right: DataPath | None = None
     """`folder`: the right images of stereo pairs, mirroring the images."""
     frame_rate: Annotated[float, Field(gt=0)] = 1.0
@@ -116,7 +121,10 @@ class Dataset(Settings):
     street: Street = Street()
     """`street`: the rendered demo drive."""
     encoding: Literal["train_ids", "label_ids", "colours", None] = None
-    """What label files hold. By default colour files are read by colour, others as train ids."""
+    """What masks hold. By default the data set's files decide, and an unclear case is refused."""
+    mapping: dict[str, str | None] = Field(default={})
+    """Sends stored ids, colours or names to classes, or to null for no label:
+    `{0: road, "128,0,192": road, bonnet: null}`."""
     sequential: bool | None = None
     """Whether neighbouring frames show the same scene. False for stills; the default suits the
     layout."""
@@ -132,6 +140,13 @@ class Dataset(Settings):
     """Which frames are kept. `choose: null` keeps every one."""
     depth: Depth = Depth()
     """Where depth comes from, when depth guidance or fog rendering needs it."""
+
+    @field_validator("mapping", mode="before")
+    @classmethod
+    def _by_stored_key(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {stored_key(k): None if v in ("null", "None") else v for k, v in given.items()}
 
     @model_validator(mode="after")
     def _fits_layout(self) -> Self:

@@ -194,6 +194,13 @@ class Flow(Settings):
         return None if self.method == "dis" else Flow(method=self.method, weights=self.weights)
 
 
+class ToLabel(Settings):
+    frames: Annotated[int, Field(ge=1, le=1000)] = 10
+    """How many frames `roundN/to_label` proposes to label for training."""
+    test_frames: Annotated[int, Field(ge=0, le=1000)] = 4
+    """How many more it sets aside, away from those, for a test set."""
+
+
 class Fog(Settings):
     densities: OneOrMore[Weight] = Field(default=[])
     """Train on the source in fog rendered from its depth, at each of these attenuations per
@@ -235,6 +242,8 @@ class Config(Settings):
     clearest part of the target serves."""
     target: Dataset
     """The footage to adapt to. Its labels are optional and only feed `label_quality.csv`."""
+    labelled: Dataset | None = None
+    """A few frames like the target's, with true labels that train the teacher and the model."""
     test: dict[str, Dataset] = Field(default={})
     """Named labelled data sets for `eval.csv`."""
     allow_test_in_target: bool = False
@@ -254,6 +263,7 @@ class Config(Settings):
     superpixels: Superpixels = Superpixels()
     flow: Flow = Flow()
     train: Train = Train()
+    to_label: ToLabel = ToLabel()
     fog: Fog = Fog()
     compute: Compute = Compute()
     sweep: Sweep = Sweep()
@@ -289,7 +299,8 @@ class Config(Settings):
     def datasets(self) -> dict[str, Dataset]:
         """Every data set by the dotted key that messages and the manifest know it by."""
         tests = {f"test.{name}": data for name, data in self.test.items()}
-        return {**self.sources, "target": self.target, **tests}
+        labelled = {"labelled": self.labelled} if self.labelled else {}
+        return {**self.sources, "target": self.target, **labelled, **tests}
 
     @property
     def uses_flow(self) -> bool:

@@ -1,104 +1,65 @@
 """Label files in each of their encodings, to and from (H, W) uint8 maps of train ids."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from tdodif.data.classes import IGNORE, LABEL_IDS, SYNTHIA_IDS, Classes
+from tdodif.data.classes import IGNORE, LABEL_IDS, Classes
 from tdodif.data.images import open_image
+from tdodif.data.legend import UNKNOWN, Legend
 from tdodif.errors import UserError
 
-_UNKNOWN = 254  # never a class: see MAX_CLASSES
+MAP_IT = "Check `classes`, or send each to a class or to null with the data set's `mapping`."
 
 
-def read_labels(path: str | Path, classes: Classes, encoding: str = "") -> np.ndarray:
-    """Train ids, with IGNORE for none. Any value that `encoding` does not define is an error.
-
-    With no `encoding`, a file in colour is read by colour, and any other as train ids.
-    """
+def read_labels(
+    path: str | Path, classes: Classes, encoding: str, legend: Legend | None = None
+) -> np.ndarray:
+    """Train ids, with IGNORE for none. Any value that is not defined is an error."""
+    legend = legend or Legend()
     with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
+        if encoding == "colours":
+            return _by_colour(path, np.asarray(image.convert("RGB")), classes, legend)
         if encoding == "synthia":  # the red channel of 16-bit RGB, which Pillow would truncate
             bgr = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
-            return _by_id(path, np.atleast_3d(bgr)[..., :3][..., -1], SYNTHIA_IDS, encoding)
-        if encoding == "colours" or (not encoding and _is_coloured(image, classes)):
-            return _by_colour(path, np.asarray(image.convert("RGB")), classes)
-        stored = np.atleast_3d(np.asarray(image))[..., :3]
-    if stored.shape[2] == 3 and not _is_grey(stored):
+            stored = np.atleast_3d(bgr)[..., :3][..., -1:]
+        else:
+            stored = np.atleast_3d(np.asarray(image))[..., :3]
+    if stored.shape[2] == 3 and not is_grey(stored):
         raise UserError(f"{path}: is in colour, not {encoding}. Set `encoding: colours`.")
-    if encoding == "label_ids":
-        return _by_id(path, stored[..., 0], LABEL_IDS, encoding)
-    train_ids = dict.fromkeys(classes.void_ids, IGNORE) | {i: i for i in range(len(classes))}
-    return _by_id(path, stored[..., 0], train_ids, f"the {len(classes)} classes")
-
-
-def is_read_by_colour(path: str | Path, classes: Classes) -> bool:
-    """What `read_labels` decides with no `encoding`. False for a file that it would refuse."""
-    with suppress(UserError), open_image(path) as image:
-        return _is_coloured(image, classes)
-    return False
-
-
-def _is_grey(rgb: np.ndarray) -> bool:
-    return bool((rgb == rgb[..., :1]).all())
-
-
-def _colour_table(classes: Classes) -> dict[tuple[int, ...], int]:
-    return {
-        **dict.fromkeys(classes.void_colours, IGNORE),
-        **{colour: index for index, colour in enumerate(classes.colours)},
-    }
-
-
-def _is_coloured(image: Image.Image, classes: Classes) -> bool:
-    """Whether the colours carry the classes, rather than the numbers behind them."""
-    if image.mode == "P":
-        palette = np.reshape(image.getpalette() or [], (-1, 3)).tolist()
-        table = _colour_table(classes)
-        used = np.flatnonzero(image.histogram()[: len(palette)])
-        shown = {index: table.get(tuple(palette[index])) for index in used}
-        # Image editors number a palette as they like, but keep its colours.
-        renumbered = any(label not in (index, IGNORE) for index, label in shown.items())
-        return renumbered and None not in shown.values()
-    if image.mode not in ("RGB", "RGBA"):
-        return False
-    rgb = np.asarray(image)[..., :3]
-    if not _is_grey(rgb):
-        return True
-    if not rgb.any():
-        raise ValueError("all black is class 0 as ids but unlabelled as colours; set `encoding`")
-    return bool(((rgb >= len(classes)) & ~np.isin(rgb, classes.void_ids)).any())
-
-
-def _by_id(path: str | Path, stored: np.ndarray, ids: dict[int, int], scheme: str) -> np.ndarray:
-    table = np.full(257, _UNKNOWN, np.uint8)
-    table[list(ids)] = list(ids.values())
-    if stored.dtype == np.uint8:
-        labels = cv2.LUT(stored, table[:256])
-    else:
-        labels = table[np.clip(stored.astype(np.int64), -1, 256)]
-    if (unknown := labels == _UNKNOWN).any():
-        values = np.unique(stored[unknown])[:8].tolist()
+    labels = _by_id(stored[..., 0], legend.by_id(encoding, classes))
+    if (unknown := labels == UNKNOWN).any():
+        values = legend.describe(np.unique(stored[..., 0][unknown])[:8].tolist(), encoding)
         raise UserError(
-            f"{path}: has label values {values} outside {scheme}. Check `classes`, and the data "
-            "set's `encoding` (train_ids, label_ids or colours)."
+            f"{path}: has label values {values} outside the {len(classes)} classes, as {encoding}. "
+            f"Check `encoding` (train_ids, label_ids or colours). {MAP_IT}"
         )
     return labels
 
 
-def _by_colour(path: str | Path, rgb: np.ndarray, classes: Classes) -> np.ndarray:
-    labels = np.full(rgb.shape[:2], _UNKNOWN, np.uint8)
+def is_grey(rgb: np.ndarray) -> bool:
+    return bool((rgb == rgb[..., :1]).all())
+
+
+def _by_id(stored: np.ndarray, ids: dict[int, int]) -> np.ndarray:
+    table = np.full(max(255, *ids) + 2, UNKNOWN, np.uint8)
+    table[list(ids)] = list(ids.values())
+    if stored.dtype == np.uint8:
+        return cv2.LUT(stored, table[:256])
+    return table[np.clip(stored.astype(np.int64), -1, len(table) - 1)]
+
+
+def _by_colour(path: str | Path, rgb: np.ndarray, classes: Classes, legend: Legend) -> np.ndarray:
+    labels = np.full(rgb.shape[:2], UNKNOWN, np.uint8)
     packed = rgb @ np.array([65536, 256, 1], np.int32)
-    for (red, green, blue), label in _colour_table(classes).items():
+    for (red, green, blue), label in legend.by_colour(classes).items():
         labels[packed == 65536 * red + 256 * green + blue] = label
-    if (unknown := labels == _UNKNOWN).any():
-        raise UserError(
-            f"{path}: has the colour {rgb[unknown][0].tolist()}, which is no class's. "
-            "Check `classes` and `palette`."
-        )
+    if (unknown := labels == UNKNOWN).any():
+        colours = legend.describe(np.unique(rgb[unknown], axis=0)[:8].tolist())
+        raise UserError(f"{path}: has the colours {colours}, which are no class's. {MAP_IT}")
     return labels
 
 

@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from tdodif.data.legend import Legend
 from tdodif.data.names import in_time
 from tdodif.files import digest, read_table, write_table
 
@@ -29,15 +30,17 @@ class Frame:
     right: str = ""  # the right image of a stereo pair
     camera: str = ""
     origin: str = ""  # the folder in which the workflow makes this image, from a video or street
-    role: str = ""  # source, target or test
+    role: str = ""  # source, target, labelled or test
     dataset: str = ""
     near: str = ""  # the name of the next frame, if the two form a pair
     shard: str = ""
     video: str = ""  # that the image is taken from
     second: str = ""  # into its sequence
+    entry: str = ""  # the image's name in a label file that covers several
+    legend: Legend | None = None  # its data set's, which jobs carry beside the manifest
 
 
-COLUMNS = [field.name for field in fields(Frame)]
+COLUMNS = [field.name for field in fields(Frame) if field.name != "legend"]
 FILE_COLUMNS = ("image", "label", "depth", "right", "camera")
 
 
@@ -103,7 +106,7 @@ def write_manifest(path: Path, frames: Iterable[Frame]) -> None:
 
 
 def read_manifest(path: Path) -> list[Frame]:
-    return [Frame(**row) for row in read_table(path)]
+    return [Frame(**row, legend=None) for row in read_table(path)]
 
 
 def is_manifest(path: Path) -> bool:

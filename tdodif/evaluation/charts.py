@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tdodif.data.classes import Classes
+from tdodif.data.classes import IGNORE, Classes
 from tdodif.files import atomic
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a8f98"
@@ -147,6 +147,27 @@ def time_chart(seconds: Mapping[str, float]) -> Figure:
     names = sorted(seconds, key=seconds.__getitem__)
     panel.bar_label(panel.barh(names, [seconds[name] for name in names], color=BLUE), fmt=" %.0f")
     panel.set(xlabel="seconds, summed over jobs")
+    return figure
+
+
+def label_chart(
+    title: str, pictures: Sequence[np.ndarray], shares: np.ndarray, classes: Classes
+) -> Figure:
+    """A data set's labels over their images, and the (256,) share of each value."""
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    figure.suptitle(title, x=0.01, ha="left")
+    grid = figure.add_gridspec(2, len(pictures))
+    for column, picture in enumerate(pictures):
+        panel = figure.add_subplot(grid[0, column])
+        panel.imshow(picture)
+        panel.set_axis_off()
+    percent = 100 * shares[[*range(len(classes)), IGNORE]]
+    colours = np.divide([*classes.colours, (0, 0, 0)], 255)
+    panel = figure.add_subplot(grid[1, :])
+    bars = panel.bar(range(len(percent)), percent, color=colours, edgecolor="#444", linewidth=0.4)
+    panel.bar_label(bars, fmt="%.2g", fontsize=7)
+    panel.set_xticks(range(len(percent)), [*classes.names, "no label"], rotation=45, ha="right")
+    panel.set(ylabel="pixels (%)")
     return figure
 
 

@@ -10,10 +10,6 @@ from tdodif.evaluation.metrics import common_iou, confusion_matrix
 from tdodif.store import Arrays
 
 CLEAR_CHANGE = 2.0  # points of agreement with the teacher; less comes and goes by chance
-WHAT_TO_TRY = (
-    "Try more clear footage as `source`, a lower `train.lr`, or the teacher's own labels from "
-    "teacher/model.safetensors."
-)
 
 
 @dataclass
@@ -25,7 +21,13 @@ class Verdict:
 
     @property
     def advice(self) -> str:
-        return f"Use round{self.round}/model.safetensors." + f" {WHAT_TO_TRY}" * bool(self.harms)
+        sentences = [f"Use round{self.round}/model.safetensors."]
+        if self.harms:
+            sentences.append("Try more clear footage as `source`, or a lower `train.lr`.")
+        if self.harms and self.agreements:
+            sentences.append("For labels alone, teacher/model.safetensors may serve better.")
+        sentences.append(f"A few true labels would gain more: ask for round{self.round}/to_label.")
+        return " ".join(sentences)
 
 
 def teacher_agreement(teacher: Arrays, probe: Arrays, class_count: int) -> float:

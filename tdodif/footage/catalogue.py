@@ -103,7 +103,7 @@ def _choose(listing: Listing, request: Request, settings: Choose, surveys: Surve
 
 def _as_source(frame: Frame) -> Frame:
     """Without its label, since the target's never train."""
-    return replace(frame, role="source", dataset="source", label="", encoding="", near="")
+    return replace(frame, role="source", dataset="source", label="", encoding="", entry="", near="")
 
 
 def _give_images(listing: Listing, request: Request) -> None:

@@ -4,19 +4,20 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from tdodif.contents import Contents
 from tdodif.data.manifest import Frame, sequences
 from tdodif.data.spans import clock
 from tdodif.files import digest
-from tdodif.footage.choice import Use
 from tdodif.footage.copies import find_copies
 from tdodif.footage.looks import LOOK
 from tdodif.footage.surveys import SURVEY_VERSION, Surveys, survey_video
-from tdodif.layouts.walk import Listing
-from tdodif.parallel import progress
+from tdodif.layouts.walk import NEVER_KEPT, Listing
+from tdodif.parallel import Workers, progress
 
 
 class Pictures(NamedTuple):
@@ -82,7 +83,7 @@ def _same_looks(test: Listing, other: Listing, surveys: Surveys) -> Iterator[Mat
 def _between_samples(wanted: Pictures, listing: Listing, surveys: Surveys) -> Iterator[Match]:
     """A still, or a video at another rate, may show any frame of a video, so try them all."""
     runs = {run[0].sequence: run[0] for run in sequences(listing.offered()) if run[0].video}
-    skipped = {(f.sequence, f.second) for f, use in listing.uses if use == Use.SKIPPED}
+    skipped = {(f.sequence, f.second) for f, use in listing.uses if use in NEVER_KEPT}
     question = digest([SURVEY_VERSION, wanted.looks.tobytes().hex()])
 
     def search(sequence: str) -> Sequence[tuple[int, int, float]]:
@@ -103,3 +104,14 @@ def _search(wanted: np.ndarray, video: str) -> str:
     rows = survey_video(video, math.inf).rows
     hits = ((index, rows[at]) for index, at in find_copies(wanted, rows["look"]))
     return json.dumps([(int(i), int(r["track"]), r["number"] / r["rate"]) for i, r in hits])
+
+
+def also_among(frames: Sequence[Frame], others: Sequence[Frame], workers: Workers) -> set[int]:
+    """The indices of those of a manifest's `frames` whose picture is one of the `others`'."""
+    if not others:
+        return set()
+    surveys = Surveys(Path(), Contents(Path()), workers)
+    own, theirs = ([frame.image for frame in each] for each in (frames, others))
+    contents = set(surveys.contents.of_files(theirs))
+    same = {i for i, content in enumerate(surveys.contents.of_files(own)) if content in contents}
+    return same | {i for i, _ in find_copies(surveys.of_stills(own), surveys.of_stills(theirs))}

@@ -105,11 +105,12 @@ class Surveys:
                 numbers = [number_of(frame) for frame in run]
                 return None if rows is None else rows["look"][rows["number"].searchsorted(numbers)]
             surveys = [stills[frame.image] for frame in run]
-            known = [each.rows if len(each.rows) else _black() for each in surveys if each]
-            whole = len(known) == len(run)
-            return np.frombuffer(b"".join(map(bytes, known)), _ROW)["look"] if whole else None
+            return _looks(surveys) if all(surveys) else None
 
         return list(map(of, sequences(frames)))
+
+    def of_stills(self, paths: Sequence[str]) -> np.ndarray:
+        return _looks(self._of("stills", paths, _survey_still))
 
     def troubles(self, frames: Sequence[Frame]) -> list[str]:
         """Why those stills that were looked at could not be read."""
@@ -121,6 +122,11 @@ class Surveys:
 def number_of(frame: Frame) -> int:
     """Of a video's frame, in its clip."""
     return int(frame.name.rpartition("/")[2])
+
+
+def _looks(stills: Sequence[Survey | None]) -> np.ndarray:
+    rows = (each.rows if each and len(each.rows) else _black() for each in stills)
+    return np.frombuffer(b"".join(map(bytes, rows)), _ROW)["look"]  # concatenate is far slower
 
 
 def _unless_unreadable(look: Callable[[str], Survey], path: str) -> Survey:

@@ -8,6 +8,7 @@ from tdodif.jobs.comparisons import LabelSweepJob, ReportJob, SweepJob
 from tdodif.jobs.depth import DepthJob, DepthModelJob, FogJob
 from tdodif.jobs.footage import BonnetJob, FlowJob, FramesJob, RenderJob, SuperpixelsJob
 from tdodif.jobs.job import Job
+from tdodif.jobs.labelling import ToLabelJob
 from tdodif.jobs.models import ModelJob, RestoreJob
 from tdodif.jobs.rounds import (
     DiffuseJob,

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tdodif.data.classes import Classes
+from tdodif.data.manifest import Part
 from tdodif.jobs.footage import FramesJob, SuperpixelsJob, select, trusted_flow
 from tdodif.jobs.inputs import Selection, Table, TrustedFlow
 from tdodif.jobs.job import Job, Made
@@ -53,6 +54,7 @@ class ReportJob(Job):
     classes: Classes
     target: Selection
     timeline: Made
+    with_labels: dict[str, Selection]  # by data set
     confusions: dict[str, Made]  # by model
     probes: dict[str, Made]
     losses: list[Made]
@@ -74,6 +76,11 @@ class ReportJob(Job):
             classes=run.classes,
             target=select(run, part, "label"),
             timeline=Made.by(run.shared(FramesJob), output=1),
+            with_labels={
+                key: select(run, Part(key), "image", "label")
+                for key, listing in run.data.listings.items()
+                if any(frame.label for frame in listing.frames)
+            },
             confusions={
                 m: Made.by(run.shared(EvaluateJob, model=m), 1) for m in models_up_to(run, n)
             },

@@ -1,5 +1,6 @@
 """The jobs that list the frames, and those that work on them once for all rounds."""
 
+from dataclasses import asdict
 from typing import Self
 
 from tdodif.config.model import Model
@@ -53,8 +54,9 @@ class FramesJob(Job):
         left_out = [
             (each.warnings, [use for _, use in each.uses]) for each in data.listings.values()
         ]
+        legends = [asdict(each.legend) for each in data.listings.values()]
         return cls(
-            listing=digest([rows, paths, bonnets, left_out]),
+            listing=digest([rows, paths, bonnets, left_out, legends]),
             requests=requests_of(config),
             classes=run.classes,
             allow_test_in_target=config.allow_test_in_target,
@@ -67,12 +69,11 @@ def select(run: Run, part: Part, *columns: str) -> Selection:
     """Frames for a job, whose identity changes with these `columns` of them, or their files."""
     content = run.data.content(part, *columns)
     if "label" in columns:
-        content = digest(
-            [content, run.data.content(part, "encoding"), run.data.colours(part, run.classes)]
-        )
+        content = digest([content, run.data.reading(part, run.classes)])
     return Selection(
         content=content,
         part=part,
+        legends=run.data.legends(part) if "label" in columns else {},
         manifest=run.made(FramesJob),
         rendered=[Made.by(run.runs[0].job(RenderJob, origin=o)) for o in run.data.origins_of(part)],
     )

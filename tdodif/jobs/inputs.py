@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from tdodif.contents import Incidental, counts_as
 from tdodif.data.bonnet import Bonnet, found_bonnet
 from tdodif.data.classes import Classes
+from tdodif.data.legend import Legend
 from tdodif.data.manifest import Frame, Part, read_manifest, shard_with_near
 from tdodif.jobs.job import Made
 
@@ -24,6 +25,7 @@ NamedClasses = Annotated[Classes, counts_as(lambda classes, _: classes.names)]
 class Selection(BaseModel):
     content: str  # a hash of the frames' names, and of those of their files that the job reads
     part: Incidental[Part]
+    legends: Incidental[dict[str, Legend]]  # by data set, if the job reads labels
     manifest: Incidental[Made]
     rendered: Incidental[list[Made]]
 
@@ -33,6 +35,8 @@ class Selection(BaseModel):
     def with_near(self) -> list[Frame]:
         """The frames, and then the last one's near frame if that lies in the next shard."""
         chosen = self.part.choose(read_manifest(self.manifest.path))
+        for frame in chosen:
+            frame.legend = self.legends.get(frame.dataset)
         return shard_with_near(chosen, self.part.shard) if self.part.shard else chosen
 
 
@@ -62,9 +66,9 @@ class Weights(BaseModel):
 class Source(BaseModel):
     selection: Selection
     classes: NamedClasses
-    densities: list[float]
-    foggy: dict[str, Made]  # by data set
-    clear_labels: Made | None  # round 0's, for some of the frames that have none
+    densities: list[float] = []
+    foggy: dict[str, Made] = {}  # by data set
+    clear_labels: Made | None = None  # round 0's, for some of the frames that have none
 
     def frames(self) -> list[Frame]:
         """Each frame that has a label, once for each density of rendered fog."""
@@ -83,12 +87,12 @@ class Source(BaseModel):
             elif (
                 self.clear_labels and (file := clear_label(self.clear_labels.path, frame)).exists()
             ):
-                yield replace(frame, label=str(file), encoding="train_ids")
+                yield replace(frame, label=str(file), encoding="train_ids", legend=None)
 
 
 def has_training_label(frame: Frame) -> bool:
     """The target's own labels never train."""
-    return bool(frame.label) and frame.role == "source"
+    return bool(frame.label) and frame.role in ("source", "labelled")
 
 
 def clear_label(folder: Path, frame: Frame) -> Path:

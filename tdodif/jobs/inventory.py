@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cache, partial
 from itertools import pairwise
 from math import prod
@@ -10,8 +11,9 @@ from pathlib import Path
 
 from tdodif.contents import Contents
 from tdodif.data.classes import Classes
+from tdodif.data.encodings import may_be_by_colour
 from tdodif.data.images import image_size
-from tdodif.data.label_files import is_read_by_colour
+from tdodif.data.legend import Legend
 from tdodif.data.manifest import FILE_COLUMNS, Frame, Part, spread
 from tdodif.errors import UserError
 from tdodif.files import digest
@@ -30,7 +32,7 @@ class Inventory:
         self.shards = cache(self._shards)
         self.origins_of = cache(self._origins_of)
         self.content = cache(self._content)
-        self.colours = cache(self._colours)
+        self.reading = cache(self._reading)
         self.pixels = cache(self._pixels)
 
     def frames(self, part: Part, near: bool = False) -> Sequence[Frame]:
@@ -93,17 +95,23 @@ class Inventory:
     def _file(self, frame: Frame, path: str) -> str:
         return path and (self._hashes.get(path) or self._hashes[frame.origin])
 
-    def _colours(self, part: Part, classes: Classes) -> object:
-        """The classes' colours, if any of the part's labels are read by them."""
-        question = digest([classes.colours, classes.void_colours, classes.void_ids])
-        guess = partial(is_read_by_colour, classes=classes)
+    def legends(self, part: Part) -> dict[str, Legend]:
+        keys = (key for key in self.listings if part.key in (key, key.partition(".")[0]))
+        return {key: self.listings[key].legend for key in keys}
+
+    def _reading(self, part: Part, classes: Classes) -> object:
+        """What decides how the part's label files are read. Colours count only if they are used."""
+        legends = {key: asdict(legend) for key, legend in self.legends(part).items()}
+        question = digest([classes.colours, classes.void_colours, classes.void_ids, legends])
 
         def by_colour(frame: Frame) -> bool:
-            if frame.encoding or not frame.label or _made(frame, frame.label):
+            if frame.encoding or not frame.label:
                 return frame.encoding == "colours"
+            guess = partial(may_be_by_colour, classes=classes, legend=frame.legend or Legend())
             return bool(self.contents.ask(frame.label, lambda f: "yes" * guess(f), question))
 
-        return question if any(map(by_colour, self.frames(part))) else None
+        colours = question if any(map(by_colour, self.frames(part))) else None
+        return self.content(part, "encoding", "entry"), legends, colours
 
 
 def _made(frame: Frame, path: str) -> bool:

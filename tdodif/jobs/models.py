@@ -25,6 +25,7 @@ class ModelJob(Job):
 
 class TrainingJob(ModelJob):
     source: Source | None = None
+    labelled: Source | None = None
     augment: Augment = Augment()
     seed: int = 0
     processes: int = 1

@@ -81,6 +81,7 @@ class LabelQualityJob(Job):
     paths = ("{run}round{n}/label_quality.csv",)
 
     target: Selection
+    labelled: Selection | None  # whose frames the models have learnt by heart
     labels: Made
     diffusion: list[str]
     classes: NamedClasses
@@ -88,7 +89,8 @@ class LabelQualityJob(Job):
     @classmethod
     def of(cls, run: Run, n: int) -> Self:
         return cls(
-            target=select(run, run.target(n), "label"),
+            target=select(run, run.target(n), "label", *["image"] * bool(run.config.labelled)),
+            labelled=select(run, Part("labelled"), "image") if run.config.labelled else None,
             labels=run.shards(DiffuseJob, run.target(n), n=n),
             diffusion=list(run.config.pseudo_labels.diffusion),
             classes=run.classes,

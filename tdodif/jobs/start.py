@@ -44,10 +44,10 @@ def _clear_footage(run: Run) -> Selection:
     return select(run, Part("source"), "image", "label") if run.has_source else _target(run)
 
 
-def training(run: Run, with_clear_labels: bool = True) -> dict[str, Any]:
+def training(run: Run, for_round_0: bool = False) -> dict[str, Any]:
     """The fields of a `TrainingJob`."""
     config, source = run.config, None
-    guessed = with_clear_labels and run.labels_clear_footage
+    guessed = not for_round_0 and run.labels_clear_footage
     if run.has_source or guessed:
         foggy = config.sources if any(config.fog.densities) else {}
         source = Source(
@@ -57,9 +57,14 @@ def training(run: Run, with_clear_labels: bool = True) -> dict[str, Any]:
             foggy={key: run.shards(FogJob, Part(key), key=key) for key in foggy},
             clear_labels=run.made(LabelClearJob) if guessed else None,
         )
+    labelled = None
+    if config.labelled and not for_round_0:
+        frames = select(run, Part("labelled"), "image", "label")
+        labelled = Source(selection=frames, classes=run.classes)
     return {
         "config": run.settings,
         "source": source,
+        "labelled": labelled,
         "augment": config.augment,
         "seed": config.seed,
         "processes": config.compute.train_processes,
@@ -90,7 +95,7 @@ class PretrainJob(TrainingJob):
         model = run.config.model
         if model.is_trained:
             return cls(config=run.settings, model=model, classes=run.classes)
-        fields = training(run, with_clear_labels=False)
+        fields = training(run, for_round_0=True)
         return cls(**fields, model=model, classes=run.classes, settings=run.config.pretrain)
 
 

@@ -1,6 +1,7 @@
 """From a data set's settings to its rows of the manifest. Every layout's quirks end here."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tdodif.errors import UserError
 from tdodif.files import is_file
 from tdodif.layouts import own, public
 from tdodif.layouts.walk import DEPTH_ENDINGS, Listing, attach
+from tdodif.truth import ANNOTATIONS
 
 _LAYOUTS: dict[str, Callable[[Dataset, str], Listing]] = {
     "csv": own.table,
@@ -19,6 +21,8 @@ _LAYOUTS: dict[str, Callable[[Dataset, str], Listing]] = {
     "foggy_zurich": public.foggy_zurich,
     "foggy_driving": public.foggy_driving,
     "acdc": public.acdc,
+    "bdd100k": public.bdd100k,
+    "mapillary": public.mapillary,
     "gta5": public.gta5,
     "synthia": public.synthia,
 }
@@ -45,9 +49,11 @@ def list_frames(
         return Listing(problems=[f"{key}: {problem}" for problem in error.problems])
     if with_depth:
         _add_depth_files(listing, dataset)
+    listing.legend = replace(listing.legend, mapping=dataset.mapping)
     for frame in listing.frames:
-        frame.role, frame.dataset = role, key
-        frame.encoding = dataset.encoding or frame.encoding
+        frame.role, frame.dataset, frame.legend = role, key, listing.legend
+        if dataset.encoding and frame.encoding != ANNOTATIONS:
+            frame.encoding = dataset.encoding
         if not with_depth:
             frame.depth = frame.right = frame.camera = ""
         # A public set's target labels are a separate download, which nothing needs.
@@ -82,7 +88,9 @@ def _incomplete(listing: Listing, dataset: Dataset, with_depth: bool) -> Iterato
         yield "has no frames. Add some."
         return
     role = frames[0].role
-    labelled = role == "test" or (role == "source" and any(frame.label for frame in frames))
+    labelled = role in ("test", "labelled") or (
+        role == "source" and any(frame.label for frame in frames)
+    )
     needed = {"label": "Set `labels`"} if labelled else {}
     if with_depth and depth.method == "files":
         needed["depth"] = "Set `depth.folder`"
@@ -104,7 +112,7 @@ def _incomplete(listing: Listing, dataset: Dataset, with_depth: bool) -> Iterato
     files = {
         path
         for frame in frames
-        if not frame.origin
+        if not (frame.origin or frame.video)
         for path in (frame.image, frame.label, frame.depth, frame.right, frame.camera)
     }
     for path in sorted(p for p in files | {dataset.bonnet_mask} if p and not is_file(p)):

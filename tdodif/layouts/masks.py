@@ -24,8 +24,11 @@ def mask_name(name: str) -> str:
     return _MASK_SUFFIX.sub("", name)
 
 
-def masks_among(paths: Sequence[str]) -> set[str]:
-    """The files that have a photo's name, but a mask's suffix or folder."""
+def masks_among(paths: Sequence[str], expected: bool = False) -> set[str]:
+    """The files that have a photo's name, but a mask's suffix or folder.
+
+    Where masks are `expected`, so are the lossless files that have a JPEG's name.
+    """
     marked = {
         path: mask_name(name).rpartition("/")[2]
         for path in paths
@@ -34,4 +37,7 @@ def masks_among(paths: Sequence[str]) -> set[str]:
     }
     others = (split_ending(path)[0].rpartition("/")[2] for path in paths if path not in marked)
     photos = {form for stem in others for form in (stem, photo_name(stem))} if marked else ()
-    return {path for path, stem in marked.items() if stem in photos}
+    masks = {path for path, stem in marked.items() if stem in photos}
+    named = {path: split_ending(path) for path in paths} if expected else {}
+    lossy = {name for name, ending in named.values() if ending not in LABEL_ENDINGS}
+    return masks | {p for p, (name, end) in named.items() if end in LABEL_ENDINGS and name in lossy}

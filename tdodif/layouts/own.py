@@ -13,9 +13,9 @@ from tdodif.data.names import cameras, track_name
 from tdodif.errors import UserError
 from tdodif.files import digest
 from tdodif.layouts.masks import masks_among
+from tdodif.layouts.true_labels import attach_labels
 from tdodif.layouts.walk import (
     IMAGE_ENDINGS,
-    LABEL_ENDINGS,
     MADE_FOLDER,
     VIDEO_ENDINGS,
     Clip,
@@ -26,6 +26,7 @@ from tdodif.layouts.walk import (
     some,
     split_ending,
 )
+from tdodif.truth import ANNOTATIONS
 
 _CSV_COLUMNS = (*FILE_COLUMNS, "sequence", "split")
 
@@ -48,7 +49,8 @@ def folder(dataset: Dataset, role: str, sample: Sampler) -> Listing:
     else:
         companions = (dataset.labels, dataset.right, dataset.depth.folder)
         paths, listing.warnings = find_footage(root, skip=companions)
-    if (masks := masks_among(paths)) and not dataset.labels:
+    beside = bool(dataset.labels) and Path(str(dataset.labels)).resolve() == Path(root).resolve()
+    if (masks := masks_among(paths, expected=beside)) and not dataset.labels:
         listing.warnings.append(f"left out {some(sorted(masks))}, as masks of other images.")
     videos = [path for path in paths if split_ending(path)[1] in VIDEO_ENDINGS]
     for path in sorted(set(paths) - masks - set(videos)):
@@ -68,7 +70,7 @@ def folder(dataset: Dataset, role: str, sample: Sampler) -> Listing:
         listing.problems += (f"{trouble} Replace or remove it." for trouble in unreadable)
 
     if dataset.labels:
-        attach(listing, "label", dataset.labels, LABEL_ENDINGS)
+        attach_labels(listing, dataset.labels, role)
     if dataset.right:
         attach(listing, "right", dataset.right, IMAGE_ENDINGS)
     return listing
@@ -97,6 +99,7 @@ def street(dataset: Dataset, role: str) -> Listing:
             name,
             f"{made}/images/{name}.png",
             label=f"{made}/labels/{name}.png",
+            encoding="train_ids",
             depth=f"{made}/depth/{name}.npy",
             camera=f"{made}/camera.json",
             origin=origin,
@@ -120,7 +123,9 @@ def table(dataset: Dataset, role: str) -> Listing:
         files = {key: str(manifest.parent / Path(path).expanduser()) for key, path in paths.items()}
         name = split_ending("/".join(parts))[0]
         sequence = row.get("sequence") or "/".join(parts[:-1])
-        listing.frames.append(Frame(name, sequence=sequence, split=row.get("split", ""), **files))
+        encoding = ANNOTATIONS * (split_ending(files.get("label", ""))[1] == "json")
+        fields = {"sequence": sequence, "split": row.get("split", ""), "encoding": encoding}
+        listing.frames.append(Frame(name, **fields, **files, legend=None))
     return listing
 
 

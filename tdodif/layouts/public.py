@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from tdodif.annotations import cityscapes_name, read_legend
 from tdodif.config.datasets import Dataset
+from tdodif.data.legend import Legend, stored_key
 from tdodif.data.manifest import Frame
 from tdodif.errors import UserError
 from tdodif.layouts.walk import Listing, find_files
 
+_TRAIN_IDS = "cityscapes_train_ids"
+
 
 def _stems(folder: str, suffix: str) -> list[str]:
     """The relative paths below `folder` that end in `suffix`, without it."""
-    paths = find_files(folder, {"png"})
+    paths = find_files(folder, {suffix.rpartition(".")[2]})
     if stems := [path.removesuffix(suffix) for path in paths if path.endswith(suffix)]:
         return stems
     raise UserError(f"{Path(folder).resolve()} has no *{suffix} files. Check the download.")
@@ -57,7 +61,7 @@ def foggy_zurich(dataset: Dataset, role: str) -> Listing:
             name = line.removeprefix("RGB/").removesuffix(".png")
             label = f"{root}/gt_labelTrainIds/{name}.png" if split.startswith("test") else ""
             clip = name.rpartition("_frame_")[0]  # numbers restart in each clip of a video
-            frames.append(Frame(name, f"{root}/{line}", clip, split, label, "train_ids"))
+            frames.append(Frame(name, f"{root}/{line}", clip, split, label, _TRAIN_IDS))
     return Listing(frames)
 
 
@@ -82,8 +86,39 @@ def acdc(dataset: Dataset, role: str) -> Listing:
                 name, drive = f"{scene}_rgb_anon", scene.rpartition("/")[0]
                 label = f"{root}/gt/{scene}_gt_labelTrainIds.png" if split != "test" else ""
                 image = f"{root}/rgb_anon/{name}.png"
-                frames.append(Frame(name, image, drive, split, label, "train_ids"))
+                frames.append(Frame(name, image, drive, split, label, _TRAIN_IDS))
     return Listing(frames)
+
+
+def bdd100k(dataset: Dataset, role: str) -> Listing:
+    """The semantic segmentation set, as it is published now or as it was under `seg`."""
+    root, frames = dataset.root, []
+    images, masks, suffix = "images/10k", "labels/sem_seg/masks", ""
+    if not Path(f"{root}/{images}").is_dir() and Path(f"{root}/seg").is_dir():
+        images, masks, suffix = "seg/images", "seg/labels", "_train_id"
+    for split in dataset.split or ["val" if role == "test" else "train"]:
+        for name in (f"{split}/{stem}" for stem in _stems(f"{root}/{images}/{split}", ".jpg")):
+            label = f"{root}/{masks}/{name}{suffix}.png" if split != "test" else ""
+            frames.append(
+                Frame(name, f"{root}/{images}/{name}.jpg", split, split, label, _TRAIN_IDS)
+            )
+    return Listing(frames)
+
+
+def mapillary(dataset: Dataset, role: str) -> Listing:
+    """Mapillary Vistas. Its classes stand for Cityscapes' unless `mapping` says otherwise."""
+    root, frames = dataset.root, []
+    splits = dataset.split or ["validation" if role == "test" else "training"]
+    versions = [v for v in ("v1.2", "v2.0") if any(Path(str(root)).glob(f"*/{v}/labels"))]
+    masks, config = (f"{versions[0]}/", f"config_{versions[0]}") if versions else ("", "config")
+    for split in splits:
+        for stem in _stems(f"{root}/{split}/images", ".jpg"):
+            label = f"{root}/{split}/{masks}labels/{stem}.png" if split != "testing" else ""
+            image = f"{root}/{split}/images/{stem}.jpg"
+            frames.append(Frame(f"{split}/{stem}", image, split, split, label, "train_ids"))
+    names = {stored_key(key): name for key, name in read_legend(f"{root}/{config}.json").items()}
+    aliases = {stored_key(name): cityscapes_name(name) for name in names.values()}
+    return Listing(frames, legend=Legend(names=names, aliases=aliases))
 
 
 def _stills(root: str | None, images: str, labels: str, encoding: str) -> list[Frame]:

@@ -11,6 +11,7 @@ from tdodif.config.base import DataPath
 from tdodif.config.datasets import Street
 from tdodif.contents import Incidental
 from tdodif.data.images import Size
+from tdodif.data.legend import Legend
 from tdodif.data.manifest import Frame
 from tdodif.errors import UserError
 
@@ -28,6 +29,7 @@ _SIDECARS = frozenset(
     """txt md csv json xml yaml yml ini db dat log gps gpx nmea nma kml 3gf srt vtt thm lrv lrf xmp
     aae idx cpi bdm mpl wav mp3 aac npy mat""".split()  # noqa: SIM905
 )
+NEVER_KEPT = "skipped", "repeat"
 _NAMED = 5  # files in a warning
 
 
@@ -58,11 +60,12 @@ class Listing:
     warnings: list[str] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)  # by Frame.origin
     clips: dict[str, Clip] = field(default_factory=dict)  # by Frame.sequence
+    legend: Legend = field(default_factory=Legend)
     uses: list[tuple[Frame, str]] = field(default_factory=list)  # of every frame, if some went
 
     def offered(self) -> list[Frame]:
-        """Every frame that the user did not rule out, whether it was kept or not."""
-        return [frame for frame, use in self.uses if use != "skipped"] or self.frames
+        """Every frame that could be kept under another budget."""
+        return [frame for frame, use in self.uses if use not in NEVER_KEPT] or self.frames
 
 
 def some(names: Sequence[str]) -> str:

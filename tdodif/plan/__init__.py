@@ -13,7 +13,7 @@ from tdodif.errors import UserError
 from tdodif.files import digest
 from tdodif.footage.catalogue import catalogue, earlier_packs, requests_of
 from tdodif.footage.surveys import Surveys
-from tdodif.jobs import Job, ModelJob, RestoreJob
+from tdodif.jobs import Job, ModelJob, RestoreJob, ToLabelJob
 from tdodif.jobs.inventory import Inventory
 from tdodif.jobs.rounds import model_job
 from tdodif.jobs.run import Run
@@ -117,6 +117,8 @@ class Plan:
 
     def protect(self, job: Job) -> None:
         """Keep the model that this job is about to replace, and any that it is restored from."""
+        if isinstance(job, ToLabelJob):
+            self.shelf.keep_corrections(job.output)
         if isinstance(job, ModelJob):
             for file in filter(None, (job.output, self.shelf.find(job.identity))):
                 self.shelf.keep(file)

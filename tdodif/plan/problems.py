@@ -78,7 +78,7 @@ def _overlaps(run: Run) -> Iterator[str]:
             if here.is_relative_to(folder) or is_written(folder):
                 yield (
                     f"{key}: the run in {here} would write to the input folder {folder}. "
-                    "Choose another --directory."
+                    "Give a copy of that folder, or choose another --directory."
                 )
         names = [data.manifest, data.bonnet_mask, data.depth.camera, data.depth.model]
         if data.manifest:

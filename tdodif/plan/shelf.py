@@ -66,6 +66,15 @@ class Shelf:
             link(file, place)
             self.kept[place] = self._all[file]
 
+    def keep_corrections(self, folder: Path) -> None:
+        """Someone may have labelled the proposed frames where they lie."""
+        record = Record.beside(folder)
+        changed = max((file.stat().st_mtime for file in folder.rglob("*")), default=0)
+        if changed > (record.finished if record else 0):
+            when = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(changed))
+            place = self.folder / KEPT_FOLDER / f"{'-'.join(folder.parts)}-{when}"
+            shutil.copytree(folder, place, dirs_exist_ok=True)
+
     def superseded(self) -> dict[Path, Record]:
         used = {record.content for record in self.in_use.values()}
         return {file: record for file, record in self.kept.items() if record.content not in used}

@@ -1,22 +1,24 @@
 """Each figure of the report that the run has the evidence for, by name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from skimage.segmentation import mark_boundaries
 
+from tdodif.data.classes import Classes
 from tdodif.data.images import fit_within, read_image, resize_image, resize_map
-from tdodif.data.label_files import colour_palette, overlay, read_labels
-from tdodif.data.manifest import Frame
+from tdodif.data.label_files import colour_palette, overlay
+from tdodif.data.manifest import Frame, spread
 from tdodif.evaluation import charts
 from tdodif.evaluation.metrics import class_iou
-from tdodif.evaluation.sample import MAX_SIDE, at_points
+from tdodif.evaluation.sample import MAX_SIDE, SAMPLED, SHOWN, at_points
 from tdodif.evaluation.signals import score_interval
 from tdodif.report.evidence import Evidence
 from tdodif.report.timeline import timeline_chart
 from tdodif.store import FLOW, LABELS, SUPERPIXELS
+from tdodif.truth import labels_of
 
 Pictures = dict[str, np.ndarray]
 
@@ -26,6 +28,8 @@ def figures(evidence: Evidence, shares: np.ndarray) -> Iterator[tuple[str, Figur
         yield from _test_figures(evidence)
     for key, rows in evidence.timelines.items():
         yield f"timeline-{key}", timeline_chart(rows)
+    for index, (key, selection) in enumerate(evidence.job.with_labels.items()):
+        yield f"labels-{index}", _true_labels(key, selection.frames(), evidence.classes)
     yield "shares", charts.share_chart(shares, evidence.classes)
     yield "predictions", charts.gallery([_before_and_after(evidence, f) for f in evidence.shown])
     if evidence.labels:
@@ -56,6 +60,18 @@ def _test_figures(evidence: Evidence) -> Iterator[tuple[str, Figure]]:
 def _small(frame: Frame) -> np.ndarray:
     image = read_image(frame.image)
     return resize_image(image, fit_within((image.shape[0], image.shape[1]), MAX_SIDE))
+
+
+def _true_labels(key: str, frames: Sequence[Frame], classes: Classes) -> Figure:
+    pictures, pixels = [], np.zeros(256)
+    counted = spread([frame for frame in frames if frame.label], SAMPLED)
+    for frame in counted:
+        labels = labels_of(frame, classes)
+        pixels += np.bincount(labels.ravel(), minlength=256)
+        if frame in spread(counted, SHOWN):
+            image = _small(frame)
+            pictures.append(overlay(image, resize_map(labels, image.shape[:2]), classes))
+    return charts.label_chart(key, pictures, pixels / pixels.sum(), classes)
 
 
 def _before_and_after(evidence: Evidence, frame: Frame) -> Pictures:
@@ -93,7 +109,7 @@ def _attention(evidence: Evidence, frame: Frame) -> Pictures:
 def _embedding(evidence: Evidence) -> Figure:
     """Coloured by true class where the target has labels, or else by the round's prediction."""
     shown, palette = evidence.shown, colour_palette(evidence.classes)
-    truths = {f.name: read_labels(f.label, evidence.classes, f.encoding) for f in shown if f.label}
+    truths = {f.name: labels_of(f, evidence.classes) for f in shown if f.label}
     features, colours = [], []
     for n, probe in enumerate(evidence.probes):
         maps = [truths.get(frame.name, evidence.predicted(n, frame.name)) for frame in shown]

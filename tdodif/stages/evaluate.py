@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 
 from tdodif.data.images import read_image
-from tdodif.data.label_files import read_labels
 from tdodif.data.manifest import Frame
 from tdodif.data.maps import Logits
 from tdodif.evaluation.metrics import class_iou, confusion_matrix, mean_iou
@@ -15,6 +14,7 @@ from tdodif.labels.prediction import decode
 from tdodif.models.inference import predict_logits
 from tdodif.parallel import Workers, progress
 from tdodif.store import write_counts
+from tdodif.truth import labels_of
 
 
 def evaluate(job: EvaluateJob, workers: Workers) -> None:
@@ -22,7 +22,7 @@ def evaluate(job: EvaluateJob, workers: Workers) -> None:
 
     def compare(result: tuple[Frame, Logits]) -> np.ndarray:
         frame, logits = result
-        truth = read_labels(frame.label, classes, frame.encoding)
+        truth = labels_of(frame, classes)
         return confusion_matrix(truth, decode(*logits).classes, len(classes))
 
     frames = job.test.frames()

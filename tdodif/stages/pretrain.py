@@ -16,7 +16,7 @@ from tdodif.models.initial import initial_model
 from tdodif.parallel import Workers
 from tdodif.training.objective import Supervised
 from tdodif.training.optimiser import class_weights
-from tdodif.training.samples import Batches, SourceCrops, fit_crops
+from tdodif.training.samples import Batches, SourceCrops, fit_crops, labelled_crops
 from tdodif.training.session import Session
 
 RESTYLED = 0.5  # of the crops, if there are frames to restyle them after
@@ -44,9 +44,12 @@ def _train(
     crops = SourceCrops(frames, model.spec, job.augment, classes=job.classes)
     if job.looks:
         crops.looks, crops.restyled = job.looks.frames(), RESTYLED
-    fit_crops(crops)
+    domains = {"source": crops}
+    if few := job.labelled:
+        domains["labelled"] = labelled_crops(few.frames(), model.spec, job.augment, few.classes)
+    fit_crops(*domains.values())
     model.limit_view(crops.augment.crop)
     weights = class_weights(crops, settings.class_balance)
     objective = Supervised(model, settings, weights).train()
-    batches = Batches({"source": crops}, settings.batch_size, [job.seed, 0])
+    batches = Batches(domains, settings.batch_size, [job.seed, 0])
     session.finish(model, session.fit(objective, batches, settings, settings.steps, job.seed))

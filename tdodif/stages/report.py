@@ -69,6 +69,7 @@ def report(job: ReportJob, workers: Workers) -> None:
         },
         flow_warning=flow_warning,
         signals=rows,
+        with_labels=list(job.with_labels),
         uses={key: Counter(r["use"] for r in own) for key, own in evidence.timelines.items()},
         trusted=trusted,
         sampled=len(evidence.sampled),

@@ -15,7 +15,14 @@ from tdodif.store import LABELS
 from tdodif.training.batch_norm import adopt_statistics, freeze_statistics
 from tdodif.training.objective import SelfTraining
 from tdodif.training.optimiser import class_weights
-from tdodif.training.samples import Batches, Crops, SourceCrops, TargetCrops, fit_crops
+from tdodif.training.samples import (
+    Batches,
+    Crops,
+    SourceCrops,
+    TargetCrops,
+    fit_crops,
+    labelled_crops,
+)
 from tdodif.training.session import Session
 
 
@@ -77,8 +84,12 @@ def _domains(job: TrainJob, spec: Spec) -> dict[str, Crops]:
     )
     if target.flow:
         crops.flow, crops.flow_threshold = target.flow.store.path, target.flow.threshold
-    if not job.source or job.settings.steps == 0:
-        return {"target": crops}
-    source = SourceCrops(job.source.frames(), spec, job.augment, depth, classes=job.source.classes)
-    source.looks, source.restyled = frames, job.settings.restyle
-    return {"target": crops, "source": source}
+    domains: dict[str, Crops] = {"target": crops}
+    if job.source and job.settings.steps != 0:
+        own = job.source.frames()
+        source = SourceCrops(own, spec, job.augment, depth, classes=job.source.classes)
+        source.looks, source.restyled = frames, job.settings.restyle
+        domains["source"] = source
+    if (few := job.labelled) and job.settings.steps != 0:
+        domains["labelled"] = labelled_crops(few.frames(), spec, job.augment, few.classes)
+    return domains

@@ -77,8 +77,8 @@ class SelfTraining(Supervised):
     def _run(self, batches: list[Tensor]) -> list[Output]:
         if self.settings.batch_norm == "target":  # each must be normalised by itself
             return [self.model(images) for images in batches]
-        count, together = len(batches), self.model(torch.cat(batches))
-        fields = ([None] * count if maps is None else maps.chunk(count) for maps in together)
+        sizes, together = list(map(len, batches)), self.model(torch.cat(batches))
+        fields = ([None] * len(sizes) if maps is None else maps.split(sizes) for maps in together)
         return [Output(*parts) for parts in zip(*fields, strict=True)]
 
     def _source_terms(self, output: Output, source: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -1,6 +1,7 @@
 """Training batches. Each is a pure function of its index, so any process can make any of them."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,6 @@ from tdodif.config.settings import Augment
 from tdodif.data.bonnet import Hide
 from tdodif.data.classes import IGNORE, Classes
 from tdodif.data.images import Size, image_size, read_image, resize_map
-from tdodif.data.label_files import read_labels
 from tdodif.data.manifest import Frame, spread
 from tdodif.labels.temporal import NO_MATCH, match_pixels
 from tdodif.models.spec import Spec
@@ -24,8 +24,10 @@ from tdodif.training.losses import NO_SUPERPIXEL
 from tdodif.training.restyle import restyle
 from tdodif.training.views import View
 from tdodif.training.weather import degrade
+from tdodif.truth import labels_of
 
 LABEL_STRIDE = 2  # losses look at every second pixel, which is still finer than the logits
+_LABELLED_VIEWS = 200  # of all labelled frames together, where views are reused
 
 Sample = dict[str, np.ndarray]
 
@@ -74,7 +76,7 @@ class SourceCrops(Crops):
     looks: Sequence[Frame] = ()
 
     def labels_of(self, frame: Frame) -> np.ndarray:
-        return read_labels(frame.label, self.classes, frame.encoding)
+        return labels_of(frame, self.classes)
 
     def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
         return {"labels": _coarse(view, self.labels_of(frame), IGNORE)}
@@ -150,15 +152,28 @@ def _coarse(view: View, values: np.ndarray, outside: float) -> np.ndarray:
     return resize_map(view.of_map(values, outside), (height, width))
 
 
+def labelled_crops(
+    frames: Sequence[Frame], spec: Spec, augment: Augment, classes: Classes
+) -> SourceCrops:
+    """Of frames that are in the target's weather already, and so few that each needs many views."""
+    views = augment.views and max(augment.views, _LABELLED_VIEWS // len(frames))
+    plain = augment.model_copy(update={"weather": 0, "views": views})
+    return SourceCrops(frames, spec, plain, classes=classes)
+
+
 @dataclass
 class Batches:
-    domains: Mapping[str, Crops]  # "source", "target" or both
+    domains: Mapping[str, Crops]  # some of "target", "source" and "labelled"
     size: int
     seed: Sequence[int]
 
     def __call__(self, index: int) -> Batch:
-        draws = range(index * self.size, (index + 1) * self.size)
-        return {
-            name: default_collate([crops.draw(draw, [*self.seed, stream]) for draw in draws])
-            for stream, (name, crops) in enumerate(self.domains.items())
-        }
+        """Half as many labelled crops join the source's, since both have true labels."""
+        samples = defaultdict(list)
+        for stream, (name, crops) in enumerate(self.domains.items()):
+            count, part = (
+                (-(-self.size // 2), "source") if name == "labelled" else (self.size, name)
+            )
+            for draw in range(index * count, (index + 1) * count):
+                samples[part].append(crops.draw(draw, [*self.seed, stream]))
+        return {part: default_collate(each) for part, each in samples.items()}

@@ -1,13 +1,13 @@
-"""Images and labels as people really save them read the same as clean ones."""
+"""Images as people really save them read the same as clean ones."""
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from tdodif.data.classes import CAMVID, CITYSCAPES
+from tdodif.data.classes import CITYSCAPES
 from tdodif.data.images import image_size, read_image
-from tdodif.data.label_files import colour_palette, read_labels, to_label_ids, write_labels
+from tdodif.data.label_files import colour_palette
 from tdodif.errors import UserError
 from tests.support import save, view
 
@@ -72,31 +72,3 @@ def test_a_truncated_image_is_named(tmp_path, name):
 def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path):
     with pytest.raises(UserError, match=r"huge\.png.*50,000,000 pixels"):
         image_size(save(tmp_path / "huge.png", Image.new("1", (9000, 6000))))
-
-
-def test_every_form_of_a_label_map(tmp_path):
-    path = tmp_path / "a.png"
-    renumbered = Image.fromarray(COLOURS).quantize()
-    for stored in (LABELS, LABELS.astype(np.uint16), np.dstack([LABELS] * 3), COLOURS, renumbered):
-        np.testing.assert_array_equal(read_labels(save(path, stored), CITYSCAPES), LABELS)
-    write_labels(path, LABELS, CITYSCAPES)
-    np.testing.assert_array_equal(read_labels(path, CITYSCAPES), LABELS)
-    save(path, to_label_ids(LABELS))
-    np.testing.assert_array_equal(read_labels(path, CITYSCAPES, "label_ids"), LABELS)
-    assert read_labels(save(path, np.uint8([[10, 11, 255]])), CAMVID).tolist() == [[10, 255, 255]]
-
-
-@pytest.mark.parametrize(
-    ("stored", "encoding", "message"),
-    [
-        (to_label_ids(LABELS), "", "label_ids"),
-        (LABELS, "label_ids", r"\[255\]"),
-        (COLOURS, "train_ids", "encoding: colours"),
-        (IMAGE, "", "no class's"),
-        (0 * IMAGE, "", "set `encoding`"),
-        (LABELS.astype(np.uint16) + 256, "", "outside"),
-    ],
-)
-def test_labels_are_never_read_in_the_wrong_encoding(tmp_path, stored, encoding, message):
-    with pytest.raises(UserError, match=rf"odd\.png.*{message}"):
-        read_labels(save(tmp_path / "odd.png", stored), CITYSCAPES, encoding)

@@ -8,6 +8,7 @@ from tdodif.data.bonnet import Bonnet
 from tdodif.data.images import resize_map
 from tdodif.data.manifest import Frame
 from tdodif.data.maps import Flow
+from tdodif.jobs.inputs import Hidden
 from tdodif.models.spec import Spec
 from tdodif.parallel import Workers
 from tdodif.store import FLOW, LABELS, SUPERPIXELS
@@ -41,7 +42,8 @@ def far_samples(stores, crop, long_side=None, bonnet=None):
     frames, folders = stores
     spec = Spec(name="", classes=(), colours=(), long_side=long_side)
     augment = Augment(crop=crop, zoom=(0.6, 1.8))
-    crops = TargetCrops(frames, spec, augment, bonnet=bonnet or Bonnet(), **folders)
+    hidden = Hidden(given=bonnet or Bonnet())
+    crops = TargetCrops(frames, spec, augment, hide=hidden.hide, **folders)
     samples = [crops.draw(index, [0]) for index in range(24)]
     with_matches = [sample for sample in samples if sample["valid"].any()]
     assert len(with_matches) == 12, "each epoch has the far frame once"

@@ -89,18 +89,18 @@ def test_without_a_source_the_surest_half_of_each_class_serves(settings, tmp_pat
 
 
 def test_which_jobs_each_kind_of_run_needs(settings):
-    taught = Counter(teacher=1, teacher_predict=1)
-    unlabelled = Counter(renormalise=1, label_clear=1)
+    taught, rehearsed = Counter(teacher=1, teacher_predict=1), Counter(rehearse=1, bonnet=1)
+    unlabelled = Counter(renormalise=1, label_clear=1, bonnet=2)
     plain = rules(merge(settings, {"source": {"labels": "day/labels"}, "recipe": "paper"}))
     plain -= Counter(flow=1, superpixels=1)
     assert rules(settings) == plain + unlabelled + taught
-    assert rules(settings | {"source": None}) == plain + unlabelled + taught
+    assert rules(settings | {"source": None}) == plain + unlabelled + taught - Counter(bonnet=1)
     assert rules(settings | {"teacher": None}) == plain + unlabelled
     labelled = merge(settings, {"source": {"labels": "day/labels"}})
-    assert rules(labelled) == plain + Counter(rehearse=1) + taught
+    assert rules(labelled) == plain + rehearsed + taught
     itself = labelled | {"model": {"name": TEACHER["name"]}}
-    assert rules(itself) == plain + Counter(rehearse=1)
-    assert rules(labelled | {"model": {}, "teacher": {}}) == plain + Counter(rehearse=1)
+    assert rules(itself) == plain + rehearsed
+    assert rules(labelled | {"model": {}, "teacher": {}}) == plain + rehearsed
 
 
 def test_a_model_that_is_the_encoder_is_its_own_teacher_even_from_a_file(settings, tmp_path):

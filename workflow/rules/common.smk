@@ -3,6 +3,7 @@
 import os
 import sys
 from functools import cache
+from pathlib import Path
 
 from snakemake.io import flag
 
@@ -31,6 +32,9 @@ if workflow.nodes is None and "gpu" not in workflow.global_resources and visible
 if any(argument.startswith("--delete-a") for argument in sys.argv):
     for model in plan.shelf.in_use:
         plan.shelf.keep(model)
+    for run in plan.runs:
+        for folder in Path(run.folder).glob("round*/to_label"):
+            plan.shelf.keep_corrections(folder)
 
 ENVIRONMENT = "../../envs/tdodif.yaml"
 STAGE = (

@@ -90,3 +90,21 @@ use rule stage as export_labels with:
         **asks(2000, minutes=30),
     params:
         job=request(ExportLabelsJob),
+
+
+# A few frames for a person to label.
+use rule stage as to_label with:
+    input:
+        **reads(ToLabelJob, frames=FRAMES, bonnet=BonnetJob, models=ModelJob),
+    output:
+        writes(ToLabelJob),
+    log:
+        "{run}logs/round{n}/to_label.log",
+    benchmark:
+        "{run}logs/round{n}/to_label.tsv"
+    wildcard_constraints:
+        n=r"0|[1-9]\d*",
+    resources:
+        **asks(12000, minutes=20, gpus=1),
+    params:
+        job=request(ToLabelJob),
