@@ -1,5 +1,5 @@
 # The CamVid tables of docs/paper.md. Two to three hours on one core, with a 16 GB cache.
-#   TDODIF_FEATURE_CACHE=~/.cache/tdodif snakemake --cores 8 round4/sweep.csv \
+#   snakemake --cores 8 round4/sweep.csv \
 #       --configfile examples/camvid-accuracy.yaml --directory runs/accuracy \
 #       --config data_root=/path/that/holds/camvid
 classes: camvid
@@ -8,7 +8,7 @@ target: &in_fog {images: camvid/fog/train/images, labels: camvid/fog/train/label
 test:
   fog: {images: camvid/fog/test/images, labels: camvid/fog/test/labels}
 model: {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672}
-augment: {crop: [336, 448], views: 3}
+augment: {crop: [336, 448]}
 pretrain: {steps: 1200}
 train: {steps: 100}
 
@@ -65,7 +65,7 @@ sweep:
     fog resnet paper: &resnet
       recipe: paper
       model: {name: timm/resnet18.a1_in1k, long_side: null}
-      augment: {crop: [224, 288], weather: 0, views: null}
+      augment: {crop: [224, 288], weather: 0}
       train: {steps: 60}
     fog resnet batch norm: {<<: [*control, *resnet]}
     dusk resnet paper: {<<: [*dusk, *resnet]}

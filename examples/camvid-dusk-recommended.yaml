@@ -1,5 +1,4 @@
 # The default model and recipe, from CamVid by day to CamVid at dusk, sized for a CPU.
-#   export TDODIF_FEATURE_CACHE=~/.cache/tdodif    # optional: several times faster, for some gigabytes
 #   snakemake --cores 8 round4/eval.csv --configfile examples/camvid-dusk-recommended.yaml \
 #       --directory runs/camvid-dusk --config data_root=/path/that/holds/camvid
 classes: camvid
@@ -8,6 +7,6 @@ target: {layout: folder, images: camvid/dusk/train/images, labels: camvid/dusk/t
 test:
   dusk: {layout: folder, images: camvid/dusk/test/images, labels: camvid/dusk/test/labels}
 model: {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672}
-augment: {crop: [336, 448], views: 3}
+augment: {crop: [336, 448]}
 pretrain: {steps: 1200}
 train: {steps: 100}

@@ -1,5 +1,5 @@
 # The tables of docs/results.md, which also says what `data_root` must hold.
-#   TDODIF_FEATURE_CACHE=~/.cache/tdodif snakemake --cores 8 round4/sweep.csv \
+#   snakemake --cores 8 round4/sweep.csv \
 #       --configfile examples/results.yaml --directory runs/results --config data_root=/path/to/it
 classes: camvid
 model:
@@ -19,7 +19,7 @@ augment: {crop: [192, 256]}
 sweep:
   variants:
     fog: {}
-    dusk:
+    dusk: &dusk
       target: {images: data/camvid/dusk/train/images}
       test:
         fog: null
@@ -40,14 +40,45 @@ sweep:
     fog alone: {source: null}
     real fog alone: {<<: *real_fog, source: null, sweep: {last_round: 1}}
 
-    dino fog:
+    fog quarter: {target: {choose: {budget: 31}}}
+
+    # With a labelled source.
+    dino fog: &dino
       model: {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672, arguments: null,
               checkpoint: null, mapping: null}
       source: {images: data/camvid/day/images, labels: data/camvid/day/labels}
       test: {clear: null}
-      augment: {crop: [336, 448], views: 3}
+      augment: {crop: [336, 448]}
       pretrain: {steps: 1200}
       train: {steps: 100}
+    dino dusk: &dino_dusk
+      <<: [*dusk, *dino]
+      test:
+        fog: null
+        clear: null
+        dusk: {images: data/camvid/dusk/test/images, labels: data/camvid/dusk/test/labels}
+
+    # With a few of the target's true labels, and with all of them.
+    fog 10: &fog_10
+      labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-10}
+    fog all: &fog_all
+      labelled: {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}
+    dusk 10: &dusk_10
+      <<: *dusk
+      labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-10}
+    dusk all: &dusk_all
+      <<: *dusk
+      labelled: {images: data/camvid/dusk/train/images, labels: data/camvid/dusk/train/labels}
+    dino fog 5:
+      <<: *dino
+      labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-5}
+    dino fog 10: {<<: [*dino, *fog_10]}
+    dino fog 20:
+      <<: *dino
+      labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-20}
+    dino fog all: {<<: [*dino, *fog_all]}
+    dino dusk 10: {<<: [*dino_dusk, *dusk_10]}
+    dino dusk all: {<<: [*dino_dusk, *dusk_all]}
 
     # A model left to its own most confident labels, as in tdodif 0.2.
     real fog drifting:

@@ -9,6 +9,7 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from tdodif.contents import hash_file
+from tdodif.disk_cache import cache_of_the_run
 from tdodif.files import read_json, write_json
 from tdodif.hub import REVISIONS_FILE
 from tdodif.jobs import MODEL_KINDS, Job, ModelJob, RestoreJob
@@ -21,7 +22,8 @@ def run_job(job: Job, threads: int = 1) -> None:
     warnings, logger = BufferingHandler(sys.maxsize), logging.getLogger("tdodif")
     logger.addHandler(warnings)
     try:
-        stage(job, Workers(threads))
+        with cache_of_the_run():
+            stage(job, Workers(threads))
     finally:
         logger.removeHandler(warnings)
     if not isinstance(job, RestoreJob):

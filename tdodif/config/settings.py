@@ -37,8 +37,8 @@ class Augment(Settings):
     weather: Share = 0.5
     """The share of source crops that get random haze, darkness, colour casts and noise."""
     views: Count | None = None
-    """Reuse this many augmentations of each frame, so that a frozen encoder's features can be
-    cached. By default every one is new."""
+    """Reuse this many augmentations of each frame. By default a frozen encoder on a CPU gets three
+    or more, so that its features can be remembered, and otherwise every one is new."""
 
 
 class Optimiser(Settings):

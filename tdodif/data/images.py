@@ -44,7 +44,8 @@ def read_image(path: str | Path, at_least: Size | None = None) -> np.ndarray:
     """The upright image: (H, W, 3) uint8 RGB. With `at_least`, a JPEG may come smaller."""
     with open_image(path) as image:
         if at_least:
-            image.draft("RGB", (max(at_least), max(at_least)))
+            short, long = sorted(at_least)  # whichever way up it is stored
+            image.draft("RGB", (long, short) if image.width > image.height else (short, long))
         if image.mode == "F":
             raise ValueError("its floating-point values have no known range")
         if image.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in image.tile):

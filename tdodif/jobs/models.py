@@ -24,6 +24,8 @@ class ModelJob(Job):
 
 
 class TrainingJob(ModelJob):
+    version = 2
+
     source: Source | None = None
     labelled: Source | None = None
     augment: Augment = Augment()

@@ -24,8 +24,6 @@ from tdodif.jobs.models import AdaptingJob, ModelJob, TrainingJob
 from tdodif.jobs.run import Run
 from tdodif.store import model_header
 
-# Few views of each frame, so that a frozen encoder's features are computed once and reused.
-_TEACHER_VIEWS = 3
 # The most confident share of each class, where the target must serve as clear footage.
 _CLEAREST = 0.5
 
@@ -171,9 +169,8 @@ class TeacherJob(PretrainJob):
     @classmethod
     def _learning(cls, run: Run, name: str, **model: Any) -> Self:
         teacher = _teacher(run)
-        views = _TEACHER_VIEWS if model.get("freeze_encoder") else None
         return cls(
-            **training(run) | {"augment": Augment(crop=teacher.crop, views=views)},
+            **training(run) | {"augment": Augment(crop=teacher.crop)},
             model=Model(name=name, pretrained=teacher.pretrained, **model),
             classes=run.classes,
             settings=Pretrain(**teacher.model_dump(include=set(Pretrain.model_fields))),

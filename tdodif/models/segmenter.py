@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from tdodif.data.images import Size
 from tdodif.errors import UserError
+from tdodif.models.device import mixed_precision
 from tdodif.models.families.adapter import Adapter
 from tdodif.models.output import Output
 from tdodif.models.spec import Spec
@@ -41,10 +42,26 @@ class Segmenter(nn.Module):
 
     def forward(self, images: Tensor) -> Output:
         """`images` is (B, 3, H, W) RGB in 0..255, of any type, at the working resolution."""
-        normalised = ((images.flip(1) if self.spec.bgr else images) - self.mean) / self.std
-        logits, features = self.spec.sizes.run(self._run, normalised)
+        logits, features = self.spec.sizes.run(self._run, self._normalised(images))
         output = Output(self._merged(logits), features)
         return self.correlation(output) if self.correlation else output
+
+    @property
+    def remembers_features(self) -> bool:
+        return self.network.remembers_features and self.device.type == "cpu"
+
+    def encode_ahead(self, images: Tensor) -> None:
+        """Do the part of `forward` that is remembered, so that another process finds it done."""
+
+        def encode(sized: Tensor) -> tuple[Tensor, Tensor]:
+            self.network.encode_ahead(sized.contiguous(memory_format=self._layout))
+            return sized, sized
+
+        with mixed_precision(self.device):
+            self.spec.sizes.run(encode, self._normalised(images))
+
+    def _normalised(self, images: Tensor) -> Tensor:
+        return ((images.flip(1) if self.spec.bgr else images) - self.mean) / self.std
 
     def _run(self, images: Tensor) -> tuple[Tensor, Tensor]:
         logits, features = self.network(images.contiguous(memory_format=self._layout))

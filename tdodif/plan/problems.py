@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tdodif.config import conflicts
 from tdodif.data.manifest import Frame, Part, is_manifest
+from tdodif.disk_cache import CACHE_FOLDER
 from tdodif.files import is_file
 from tdodif.flow import PDCNET_DOWNLOAD
 from tdodif.footage.surveys import Surveys
@@ -17,6 +18,8 @@ from tdodif.jobs.run import Run
 from tdodif.plan.shelf import KEPT_FOLDER
 from tdodif.preflight import data_problems, weight_problems
 from tdodif.records import RUN_FILE
+
+_OTHER_OUTPUTS = KEPT_FOLDER, CACHE_FOLDER, "logs", "variants", RUN_FILE, REVISIONS_FILE.name
 
 
 def problems_of(run: Run, surveys: Surveys) -> list[str]:
@@ -54,7 +57,7 @@ def _written() -> re.Pattern[str]:
     }
     names = map(
         re.escape,
-        [*tops - {"{model}"}, KEPT_FOLDER, "logs", "variants", RUN_FILE, REVISIONS_FILE.name],
+        [*tops - {"{model}"}, *_OTHER_OUTPUTS],
     )
     return re.compile("|".join(names).replace(re.escape("{n}"), r"\d+"))
 

@@ -1,6 +1,5 @@
 """Round 0 or the teacher: take a trained model as it is, or train a new one on the source."""
 
-from contextlib import nullcontext
 from functools import partial
 
 import torch
@@ -11,7 +10,6 @@ from tdodif.data.manifest import Frame
 from tdodif.jobs import PretrainJob
 from tdodif.jobs.inputs import Weights
 from tdodif.models.device import default_device
-from tdodif.models.feature_cache import passing_cache
 from tdodif.models.initial import initial_model
 from tdodif.parallel import Workers
 from tdodif.training.objective import Supervised
@@ -28,10 +26,7 @@ def pretrain(job: PretrainJob, workers: Workers) -> None:
         session.finish(job.model.load(), [])
     elif job.settings and job.source:
         frames = job.source.frames()
-        drawn = job.settings.steps * job.settings.batch_size
-        repeats = job.looks and job.augment.views and 2 * job.augment.views * len(frames) < drawn
-        with passing_cache(job.output.parent) if repeats else nullcontext():
-            session.run(partial(_train, session, job, job.model, job.settings, frames))
+        session.run(partial(_train, session, job, job.model, job.settings, frames))
     else:
         session.finish(initial_model(job.model, job.classes), [])
 
@@ -47,7 +42,7 @@ def _train(
     domains = {"source": crops}
     if few := job.labelled:
         domains["labelled"] = labelled_crops(few.frames(), model.spec, job.augment, few.classes)
-    fit_crops(*domains.values())
+    fit_crops(*domains.values(), reused=model.remembers_features)
     model.limit_view(crops.augment.crop)
     weights = class_weights(crops, settings.class_balance)
     objective = Supervised(model, settings, weights).train()

@@ -45,7 +45,7 @@ def _train(session: Session, job: TrainJob) -> None:
     if settings.depth_weight and not model.correlation:
         model.add_correlation(model.probe().features.shape[1])
     domains = _domains(job, model.spec)
-    fit_crops(*domains.values())
+    fit_crops(*domains.values(), reused=model.remembers_features)
     target, source = domains["target"], domains.get("source")
     balance = torch.ones(len(model.spec.classes))
     if isinstance(source, SourceCrops):

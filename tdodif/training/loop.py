@@ -22,7 +22,7 @@ from tdodif.parallel import progress
 from tdodif.store import FORMAT_VERSION, check_version
 from tdodif.training.curves import Curves
 from tdodif.training.distributed import rank, world_size
-from tdodif.training.precision import training_precision
+from tdodif.training.kernels import training_precision
 
 Batch = Mapping[str, Any]  # of tensors, or of further batches
 

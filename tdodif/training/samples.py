@@ -21,13 +21,14 @@ from tdodif.store import DEPTH, FLOW, LABELS, SUPERPIXELS
 from tdodif.training.correspondences import choose_correspondences
 from tdodif.training.loop import Batch
 from tdodif.training.losses import NO_SUPERPIXEL
-from tdodif.training.restyle import restyle
+from tdodif.training.restyle import MEASURED_SIDE, measurable, restyle
 from tdodif.training.views import View
 from tdodif.training.weather import degrade
 from tdodif.truth import labels_of
 
 LABEL_STRIDE = 2  # losses look at every second pixel, which is still finer than the logits
-_LABELLED_VIEWS = 200  # of all labelled frames together, where views are reused
+_LOOKS = 128  # target frames to restyle after, which each loader holds
+_LEAST_VIEWS, _LEAST_IN_ALL = 3, 400  # of each frame and of a domain, where views are reused
 
 Sample = dict[str, np.ndarray]
 
@@ -50,12 +51,12 @@ class Crops:
         if self.augment.views:  # the same ones under any seed
             name = zlib.crc32(frame.name.encode(errors="surrogateescape"))
             view_rng = np.random.default_rng([name, int(rng.integers(self.augment.views))])
-        image = read_image(frame.image)
-        size = image.shape[0], image.shape[1]
+        size = image_size(frame.image)
         view = View.draw(
             view_rng, self.spec.working_size(size), self.augment.crop, self.augment.zoom
         )
         sample = self._annotate(frame, size, view, rng)
+        image = read_image(frame.image, at_least=view.scaled)
         sample["image"] = self._show(image, view, view_rng).transpose(2, 0, 1)
         if self.depth:
             metres = DEPTH.read(self.depth[frame.dataset], frame)
@@ -74,6 +75,7 @@ class SourceCrops(Crops):
     classes: Classes
     restyled: float = 0  # the share of crops that take the look of one of these frames:
     looks: Sequence[Frame] = ()
+    _examples: dict[str, np.ndarray] = field(default_factory=dict)  # of those, by path
 
     def labels_of(self, frame: Frame) -> np.ndarray:
         return labels_of(frame, self.classes)
@@ -82,9 +84,14 @@ class SourceCrops(Crops):
         return {"labels": _coarse(view, self.labels_of(frame), IGNORE)}
 
     def _show(self, image: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
-        if self.restyled and rng.random() < self.restyled:
-            example = read_image(self.looks[int(rng.integers(len(self.looks)))].image)
-            return view.of_image(restyle(image, example, rng))
+        # A stream of its own, so that a view that is left plain is the same in every job.
+        if self.restyled and (own := rng.spawn(1)[0]).random() < self.restyled:
+            looks = spread(self.looks, _LOOKS)
+            if (look := looks[int(own.integers(len(looks)))].image) not in self._examples:
+                self._examples[look] = measurable(read_image(look, (1, MEASURED_SIDE)))
+            return view.of_window(
+                restyle(image, self._examples[look], own, view.window(image.shape))
+            )
         crop = view.of_image(image)
         return degrade(crop, rng) if rng.random() < self.augment.weather else crop
 
@@ -132,19 +139,30 @@ class TargetCrops(Crops):
         return {"near": near.transpose(2, 0, 1), **points._asdict()}
 
 
-def fit_crops(*domains: Crops) -> None:
-    """Give all one crop that fits their usual frames: padding wastes time and skews batch norm."""
-    crop = np.array(domains[0].augment.crop)
-    for crops in domains:
-        sizes = [crops.spec.working_size(image_size(f.image)) for f in spread(crops.frames, 15)]
-        crop = np.minimum(crop, np.median(sizes, axis=0).astype(int))
+def fit_crops(*domains: Crops, reused: bool = False) -> None:
+    """Give all one crop that fits their usual frames: padding wastes time and skews batch norm.
+
+    If views are to be `reused`, each domain gets enough of them to cover its frames.
+    """
+    sizes = list(map(_usual_size, domains))
+    crop = np.minimum(domains[0].augment.crop, np.min(sizes, axis=0))
     rule = domains[0].spec.sizes
     if rule.only and rule.fit != "windows":  # any other crop would be resized to this
         crop = np.array(rule.only)
     elif rule.multiple < crop.min():
         crop -= crop % rule.multiple
-    for crops in domains:
-        crops.augment = crops.augment.model_copy(update={"crop": tuple(crop.tolist())})
+    for crops, size in zip(domains, sizes, strict=True):
+        covering = round(4 / 3 * size.prod() / crop.prod())
+        enough = max(_LEAST_VIEWS, covering, _LEAST_IN_ALL // len(crops.frames))
+        views = crops.augment.views or (enough if reused else None)
+        crops.augment = crops.augment.model_copy(
+            update={"crop": tuple(crop.tolist()), "views": views}
+        )
+
+
+def _usual_size(crops: Crops) -> np.ndarray:
+    sizes = [crops.spec.working_size(image_size(f.image)) for f in spread(crops.frames, 15)]
+    return np.median(sizes, axis=0).astype(int)
 
 
 def _coarse(view: View, values: np.ndarray, outside: float) -> np.ndarray:
@@ -155,9 +173,8 @@ def _coarse(view: View, values: np.ndarray, outside: float) -> np.ndarray:
 def labelled_crops(
     frames: Sequence[Frame], spec: Spec, augment: Augment, classes: Classes
 ) -> SourceCrops:
-    """Of frames that are in the target's weather already, and so few that each needs many views."""
-    views = augment.views and max(augment.views, _LABELLED_VIEWS // len(frames))
-    plain = augment.model_copy(update={"weather": 0, "views": views})
+    """Of frames that are in the target's weather already, and too few for a set number of views."""
+    plain = augment.model_copy(update={"weather": 0, "views": None})
     return SourceCrops(frames, spec, plain, classes=classes)
 
 

@@ -41,15 +41,20 @@ class Session:
         steps: int,
         seed: int,
     ) -> list[dict[str, float]]:
+        model, cores = objective.model, self.cores // self.processes
+        loaders = max(0, cores - self.threads)
+        if loaders and self.threads == 1 and model.remembers_features:
+            # The encoder is most of the work until its features are known, so all cores share it.
+            batches, loaders = partial(_encoded_ahead, model, batches), cores
         return fit(
             objective,
             batches,
-            make_optimizer(objective.model, settings),
+            make_optimizer(model, settings),
             steps=steps,
             seed=seed,
             rate_factor=partial(rate_factor, power=settings.lr_decay),
             after_step=objective.after_step,
-            loader_workers=max(0, self.cores // self.processes - self.threads),
+            loader_workers=loaders,
             saved=self.progress,
         )
 
@@ -60,6 +65,13 @@ class Session:
             write_table(self.losses_file, ["step", *terms], rows)
             save_model(self.model_file, model)
             self.progress.state_file.unlink(missing_ok=True)
+
+
+def _encoded_ahead(model: Segmenter, batches: Callable[[int], Batch], index: int) -> Batch:
+    batch = batches(index)
+    for part in batch.values():
+        model.encode_ahead(part["image"])
+    return batch
 
 
 def _configured(work: Callable[[], None], threads: int) -> None:

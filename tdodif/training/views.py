@@ -1,12 +1,16 @@
 """A random view of a frame: one zoom, crop and flip, applied alike to all that belongs to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from tdodif.data.images import Size, resize_image, resize_map
 
 _GREY = 128
+
+Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
@@ -31,21 +35,39 @@ class View:
         corner = np.clip(np.rint(point * self.scaled - np.divide(self.crop, 2)), 0, slack)
         return replace(self, corner=(int(corner[0]), int(corner[1])))
 
+    def window(self, size: Sequence[int]) -> Window:
+        """The rows and columns that it shows of a picture of the frame that has this `size`."""
+        spans = []
+        for own, scaled, first, shown in zip(
+            size, self.scaled, self.corner, self._shown, strict=False
+        ):
+            start = min(round(first * own / scaled), own - 1)
+            spans.append(slice(start, max(round((first + shown) * own / scaled), start + 1)))
+        return spans[0], spans[1]
+
     def of_image(self, image: np.ndarray) -> np.ndarray:
-        return self._cut(resize_image(image, self.scaled), _GREY)
+        return self.of_window(image[self.window(image.shape)])
+
+    def of_window(self, pixels: np.ndarray) -> np.ndarray:
+        """For the pixels that `window` cuts out of an image."""
+        return self._placed(resize_image(pixels, self._shown), _GREY)
 
     def of_map(self, values: np.ndarray, outside: float) -> np.ndarray:
         """For (H, W) labels, ids or depths of any size. `outside` pads a small frame."""
-        return self._cut(resize_map(values, self.scaled), outside)
+        return self._placed(resize_map(values[self.window(values.shape)], self._shown), outside)
 
     def of_points(self, points: np.ndarray) -> np.ndarray:
         """(N, 2) points (y, x), from shares of the frame to shares of the crop."""
         moved = (points * self.scaled - self.corner) / self.crop
         return moved * (1, -1) + (0, 1) if self.flip else moved
 
-    def _cut(self, scaled: np.ndarray, outside: float) -> np.ndarray:
-        (top, left), (height, width) = self.corner, self.crop
-        part = scaled[top : top + height, left : left + width]
-        result = np.full((height, width, *scaled.shape[2:]), outside, scaled.dtype)
-        (result[:, ::-1] if self.flip else result)[: part.shape[0], : part.shape[1]] = part
-        return result
+    @property
+    def _shown(self) -> Size:
+        return min(self.crop[0], self.scaled[0]), min(self.crop[1], self.scaled[1])
+
+    def _placed(self, part: np.ndarray, outside: float) -> np.ndarray:
+        below, beside = np.subtract(self.crop, self._shown).tolist()
+        if below or beside:
+            widths = [(0, below), (0, beside), (0, 0)][: part.ndim]
+            part = np.pad(part, widths, constant_values=outside)
+        return cv2.flip(part, 1) if self.flip else np.ascontiguousarray(part)

@@ -36,4 +36,4 @@ def test_features_cached_by_other_code_are_not_read(tmp_path, monkeypatch):
         torch.manual_seed(0)
         settings = Model(name="timm/test_vit", pretrained=False, freeze_encoder=True)
         initial_model(settings, CAMVID).probe()
-    assert len(list(tmp_path.glob("*/*"))) == 2
+    assert len(list(tmp_path.glob("*"))) == 2

@@ -6,6 +6,7 @@ from contextlib import chdir
 
 import numpy as np
 import pytest
+import torch
 import yaml
 
 import tdodif
@@ -82,7 +83,7 @@ def test_labelled_frames_teach_what_they_show_and_leave_round_0(settings, tmp_pa
     before = all_jobs(Plan(settings | {"teacher": TEACHER}).job(TrainJob, {"n": 1}))
     for mask in (tmp_path / "run/answered/labels").iterdir():
         partly = np.full((96, 128), 255, np.uint8)
-        partly[:20] = 6  # the sky is a sign
+        partly[:20] = 6  # all that is high up is a sign
         save(mask, partly)
     settings = settings | {"labelled": {"images": "answered/images", "labels": "answered/labels"}}
     after = all_jobs(Plan(settings | {"teacher": TEACHER}).job(TrainJob, {"n": 1}))
@@ -92,13 +93,15 @@ def test_labelled_frames_teach_what_they_show_and_leave_round_0(settings, tmp_pa
 
     def signs():
         model = tdodif.load_model("round1/model.safetensors", allow_import=TINY)
-        return np.mean(tdodif.predict(model, view(2, 9, 0.02).image)[:20] == 6)
+        image = torch.tensor(view(2, 9, 0.02).image).permute(2, 0, 1)[None]
+        chances = model(image).logits.softmax(1)[0, 6].detach()
+        return float(chances[: len(chances) // 5].mean())
 
-    harder = {"train": {"steps": 80, "lr": 0.03, "target_weight": 0, "average": False}}
+    harder = {"train": {"steps": 40, "lr": 0.02, "target_weight": 0, "average": False}}
     run_here(merge(settings, harder | {"labelled": None}), TrainJob, n=1)
     without = signs()
     run_here(merge(settings, harder), TrainJob, n=1)
-    assert signs() > without + 0.2
+    assert signs() > max(3 * without, 0.15)
 
 
 def test_labelled_frames_never_count_towards_a_score(settings, tmp_path):

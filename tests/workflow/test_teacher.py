@@ -1,5 +1,6 @@
 """Adapting with no label at all: clear footage, the teacher, and their mixture."""
 
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -10,7 +11,7 @@ import tdodif
 from tdodif.config.base import merge
 from tdodif.config.model import Model
 from tdodif.data.manifest import read_manifest
-from tdodif.jobs import EvaluateJob, LabelClearJob, TeacherJob, TrainJob
+from tdodif.jobs import EvaluateJob, FramesJob, LabelClearJob, PretrainJob, TeacherJob, TrainJob
 from tdodif.labels.mixture import mix
 from tdodif.models.ensemble import mean_logits
 from tdodif.models.initial import initial_model
@@ -18,6 +19,7 @@ from tdodif.models.model_file import read_spec, save_model
 from tdodif.parallel import Workers
 from tdodif.plan import Plan
 from tdodif.plan.summary import summary
+from tdodif.runner import run_job
 from tdodif.store import PREDICTIONS
 from tests.support import TINY, all_jobs, call, pngs, run_here, small_project, view
 
@@ -57,7 +59,6 @@ def test_the_model_teaches_the_teacher_and_both_label_the_target(settings, tmp_p
     np.testing.assert_array_equal(written == 255, expected == 255)
 
     assert read_spec(tmp_path / "teacher/model.safetensors").frozen_encoder
-    assert not list(tmp_path.glob("teacher/.*")), "its features are not left behind"
     frame = next(f for f in read_manifest(tmp_path / "frames.csv") if f.role == "target")
     image = tdodif.read_image(frame.image)
     mixed = mix(logits("teacher/model.safetensors", image, [1]), logits(start, image, [1])).values
@@ -143,3 +144,15 @@ def test_a_variant_can_have_a_teacher_that_the_main_run_lacks(settings):
     jobs = all_jobs(Plan(swept).job(TrainJob, {"run": "variants/taught/", "n": 1}))
     folders = {job.rule(): job.output.parts[0] for job in jobs}
     assert (folders["label_clear"], folders["teacher"]) == ("round0", "variants")
+
+
+def test_a_frozen_encoder_sees_each_view_once_and_cores_change_no_byte(settings, tmp_path):
+    settings = merge(settings, {"source": {"labels": "day/labels"}, "augment": {"views": 2}})
+    settings |= {"model": {"name": "timm/test_vit", "pretrained": False, "freeze_encoder": True}}
+    job, models = run_here(settings, FramesJob).job(PretrainJob, {}), set()
+    for cores in (1, 2):
+        shutil.rmtree("feature_cache", ignore_errors=True)
+        run_job(job, cores)
+        models.add(job.output.read_bytes())
+        assert len(list(tmp_path.glob("feature_cache/*"))) == 6 * 2, "for 120 crops"
+    assert len(models) == 1

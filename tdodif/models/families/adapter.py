@@ -20,6 +20,7 @@ class Adapter(nn.Module):
 
     RATE: ClassVar[float] = 0.05  # of the default, which would wreck a decoder deeper than ours
     is_transformer = False  # a plain one, which is best frozen and shown windows
+    remembers_features = False  # of its frozen encoder
     model: nn.Module  # the network as its owner knows it
 
     @classmethod
@@ -62,6 +63,9 @@ class Adapter(nn.Module):
 
     def freeze_encoder(self) -> None:
         """Called once the encoder's weights are final."""
+
+    def encode_ahead(self, images: Tensor) -> None:
+        """Where a frozen encoder's features are remembered, compute those that are not yet."""
 
     def limit_view(self, window: Size) -> None:
         """For a plain transformer."""

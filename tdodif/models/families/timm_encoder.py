@@ -50,7 +50,11 @@ class EncoderDecoder(Adapter):
         self.encoder.window = window
 
     def freeze_encoder(self) -> None:
-        self._frozen = FeatureCache(self.name, self.encoder)
+        self._frozen, self.remembers_features = FeatureCache(self.name, self.encoder), True
+
+    def encode_ahead(self, images: Tensor) -> None:
+        if self._frozen:
+            self._frozen.fill(images)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         encode = self._frozen or self.encoder

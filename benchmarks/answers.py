@@ -1,0 +1,26 @@
+"""Stand in for a person who labels the proposed frames: `python -m benchmarks.answers DATA_ROOT`.
+
+It copies CamVid's true labels of just those frames to `data/answers`, for examples/results.yaml.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from tdodif.footage.spacing import in_the_gaps
+
+COUNTS = 5, 10, 20
+
+
+def answer(root: Path) -> None:
+    for weather in ("fog", "dusk"):
+        masks = sorted(root.glob(f"data/camvid/{weather}/train/labels/*/*.png"))
+        for count in COUNTS:
+            folder = root / f"data/answers/{weather}-{count}"
+            folder.mkdir(parents=True, exist_ok=True)
+            for index in in_the_gaps(len(masks), (), count):
+                shutil.copyfile(masks[index], folder / masks[index].name)
+
+
+if __name__ == "__main__":
+    answer(Path(sys.argv[1]))

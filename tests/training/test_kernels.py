@@ -1,0 +1,49 @@
+import sys
+
+import pytest
+import torch
+from torch import nn
+
+from tdodif.training import kernels
+from tests.support import run
+
+CODE = """
+import torch
+from tdodif.training.kernels import training_precision
+layer = torch.nn.Conv2d(64, 64, 3, padding=4, dilation=4, groups=64)
+layer.to(memory_format=torch.channels_last)
+images = torch.randn(4, 64, 24, 32).contiguous(memory_format=torch.channels_last)
+[exact] = torch.autograd.grad(layer(images).square().sum(), layer.weight)
+for _ in range(6):
+    with training_precision(images.device):
+        loss = layer(images).float().square().sum()
+    print(float((torch.autograd.grad(loss, layer.weight)[0] - exact).norm() / exact.norm()))
+"""
+
+
+def test_a_dilated_depthwise_convolution_gets_its_true_gradient():
+    """glibc fills fresh memory with a pattern here, so that reading it shows every time."""
+    errors = run(sys.executable, "-c", CODE, MALLOC_PERTURB_="1").split()
+    assert [float(error) < 0.01 for error in errors] == [True] * 6
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        nn.PReLU(),
+        nn.PReLU(6, init=-0.3),
+        nn.Conv2d(6, 6, 3, padding=2, dilation=2, groups=6),
+        nn.Conv2d(6, 6, 3, stride=(2, 3), padding=(4, 2), dilation=(4, 2), groups=6, bias=False),
+        nn.Conv2d(6, 12, 3, padding="same", dilation=2, groups=3),
+    ],
+)
+def test_values_and_gradients_equal_torchs_own(layer, monkeypatch):
+    monkeypatch.setattr(kernels, "mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
+    images = torch.randn(2, 6, 13, 16, generator=torch.Generator().manual_seed(0)).requires_grad_()
+    with kernels.training_precision(images.device):
+        ours = layer(images)
+    results = [
+        (values, *torch.autograd.grad(values.sin().sum(), [images, *layer.parameters()]))
+        for values in (ours, layer(images))
+    ]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
