@@ -39,13 +39,31 @@ def explained() -> Iterator[None]:
             raise
         sys.exit(f"\n{ERROR_PREFIX}{error}. Free space or allow access, and run it again.")
     except RuntimeError as error:
-        if type(error).__name__ != "OutOfMemoryError":  # torch's, without importing it
+        if "no kernel image is available" in str(error):
+            sys.exit(f"\n{ERROR_PREFIX}{unusable_gpu(error)}")
+        if not is_out_of_memory(error):
             raise
         sys.exit(
-            f"\n{ERROR_PREFIX}the GPU ran out of memory. Lower train.batch_size (or pretrain's, or "
-            "rehearse's) or augment.crop for training, model.long_side, pseudo_labels.zooms or "
-            "--tile for prediction, or flow.max_side for flow."
+            f"\n{ERROR_PREFIX}the GPU ran out of memory. Stop any other program that uses it. For "
+            "training, lower train.batch_size (or pretrain's, teacher's or rehearse's) or "
+            "augment.crop. For flow, lower flow.max_side. For prediction, choose a smaller model. "
+            "Or set `compute.use_gpus: false`."
         )
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """On a GPU, as torch's allocator, the driver or a CUDA library reports it."""
+    signs = "OutOfMemoryError", "error: out of memory", "_STATUS_ALLOC_FAILED"
+    return any(sign in repr(error) for sign in signs)
+
+
+def unusable_gpu(cause: BaseException) -> str:
+    return (
+        f"torch cannot use this machine's GPU ({first_line(cause)}). Install a torch that was "
+        "built for this card and its driver (https://pytorch.org/get-started/locally; nvidia-smi "
+        "shows the newest CUDA that the driver runs), or update the driver. To use the CPU, set "
+        "`compute.use_gpus: false`, or CUDA_VISIBLE_DEVICES=-1 in the environment."
+    )
 
 
 def first_line(error: BaseException) -> str:

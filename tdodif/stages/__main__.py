@@ -6,8 +6,8 @@ import os
 import sys
 
 from tdodif.errors import explained
-from tdodif.gpus import claim_gpus
-from tdodif.hub import REVISIONS_FILE, pin_revisions_in
+from tdodif.gpus import claim_gpus, refuse_unusable_gpu
+from tdodif.hub import REVISIONS_FILE, forbid_hub_kernels, pin_revisions_in
 from tdodif.startup import speed_up_imports
 
 _THREAD_LIMITS = (
@@ -28,11 +28,13 @@ def main() -> None:
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     speed_up_imports()
     pin_revisions_in(REVISIONS_FILE)
+    forbid_hub_kernels()  # a user's own network may load parts with transformers too
 
     from tdodif.jobs import Job
     from tdodif.runner import run_job
 
     with explained(), claim_gpus(given.gpus):
+        refuse_unusable_gpu()
         run_job(Job.from_json(sys.stdin.read()), given.threads)
     sys.stdout.flush()
     os._exit(0)  # every file is closed, and unloading torch takes a second

@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 import torch.multiprocessing
 
-from tdodif.errors import UserError
+from tdodif.errors import UserError, is_out_of_memory
 
 
 def rank() -> int:
@@ -48,8 +48,9 @@ def _join(index: int, work: Callable[[], None], processes: int, folder: Path) ->
     dist.init_process_group(backend, (folder / "group").as_uri(), rank=index, world_size=processes)
     try:
         work()
-    except (UserError, torch.OutOfMemoryError) as error:
-        # Handed over whole, since spawn() passes on nothing but a traceback's text.
-        (folder / f"error{index}").write_bytes(pickle.dumps(error))
+    except (UserError, RuntimeError) as error:
+        if isinstance(error, UserError) or is_out_of_memory(error):
+            # Handed over whole, since spawn() passes on nothing but a traceback's text.
+            (folder / f"error{index}").write_bytes(pickle.dumps(error))
         raise
     dist.destroy_process_group()
