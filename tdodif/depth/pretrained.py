@@ -7,7 +7,7 @@ from transformers import AutoImageProcessor, AutoModelForDepthEstimation, Pretra
 
 from tdodif.depth.scale import to_metres
 from tdodif.errors import UserError
-from tdodif.hub import pinned_revision
+from tdodif.hub import inert_config, pinned_revision
 
 # Nothing in a model's output tells metres from relative inverse depth, so each family is listed.
 # Depth Anything comes in both kinds, and says which in its config.
@@ -19,10 +19,12 @@ class PretrainedDepth:
 
     def __init__(self, name: str, device: torch.device | str = "cpu") -> None:
         try:
-            options: dict = {"revision": pinned_revision(name), "trust_remote_code": False}
+            revision = pinned_revision(name)
+            config = inert_config(PretrainedConfig.get_config_dict(name, revision=revision)[0])
+            options: dict = {"revision": revision, "trust_remote_code": False}
             self.processor = AutoImageProcessor.from_pretrained(name, **options)
             self.model, loading = AutoModelForDepthEstimation.from_pretrained(
-                name, output_loading_info=True, **options
+                name, config=config, output_loading_info=True, **options
             )
         except (OSError, RuntimeError, ValueError, SafetensorError) as error:
             raise UserError(f"{name}: cannot be loaded as a depth model. {error}") from error

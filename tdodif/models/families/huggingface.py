@@ -22,15 +22,13 @@ from transformers.models.auto.modeling_auto import (
 from tdodif.config.model import Model
 from tdodif.data.images import Size
 from tdodif.errors import UserError, first_line
-from tdodif.hub import pinned_revision
+from tdodif.hub import inert_config, pinned_revision
 from tdodif.models.checkpoints import fits, fitted
 from tdodif.models.families import processors
 from tdodif.models.families.adapter import Adapter, ClassifierTap
 from tdodif.models.spec import Spec
 
 _BY_MASK = "maskformer", "mask2former", "eomt", "eomt_dinov3"
-# Keys by which a config can make transformers fetch and run code.
-_UNSAFE_KEYS = ("auto_map", "trust_remote_code", "quantization_config", "use_pretrained_backbone")
 _OF_THIS_MACHINE = "_name_or_path", "torch_dtype", "dtype"
 _QUERIES_AT_ONCE = 25
 _ENCODER_PARTS = ("pixel_level_module.encoder.", "embeddings.", "layers.")  # of mask classifiers
@@ -54,7 +52,7 @@ class HuggingFace(Adapter):
         try:
             revision = pinned_revision(name)
             given, _ = transformers.PretrainedConfig.get_config_dict(name, revision=revision)
-            config = _config(given)
+            config = inert_config(given)
             network = _load(config, name, revision=revision)
             processor = processors.read(name, revision)
         except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
@@ -79,7 +77,7 @@ class HuggingFace(Adapter):
 
     @classmethod
     def rebuild(cls, spec: Spec, weights: Mapping[str, Tensor], origin: Path, code: str) -> Adapter:
-        config = _config(spec.huggingface_config or {})
+        config = inert_config(spec.huggingface_config or {})
         # Files before version 3 have no processor, and hold the in-memory names of their day.
         if spec.huggingface_processor is None:
             spec.huggingface_processor = {}
@@ -146,19 +144,6 @@ class MaskClassifier(HuggingFace):
             tokens = output.last_hidden_state[:, -rows * columns :]
             features = tokens.transpose(1, 2).unflatten(2, (rows, columns))
         return scores.log(), features
-
-
-def _config(given: dict[str, Any]) -> Any:
-    def inert(config: dict[str, Any]) -> dict[str, Any]:
-        return {
-            key: inert(value) if isinstance(value, dict) else value
-            for key, value in config.items()
-            if key not in _UNSAFE_KEYS and not str(key).endswith("_implementation")
-        }
-
-    if "model_type" not in given:
-        raise ValueError("it has no config.json with a model_type")
-    return transformers.AutoConfig.for_model(**inert(given))
 
 
 def _load(
