@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby, islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -12,13 +12,12 @@ from torch import Tensor
 
 from tdodif.data.maps import Flow
 from tdodif.flow import FramePair
+from tdodif.models.device import BatchLimit, Item, Result
 
 MAX_PAIRS = 16
 MAX_PIXELS = 2 * 1920 * 1080  # of the pairs in flight, which bounds the memory
 
 Features = tuple[Tensor, ...]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class FlowNetwork(Protocol):
@@ -36,10 +35,11 @@ def match_pairs(
 ) -> Iterator[Flow]:
     """The flow of each pair. With `network` and its `device` bound, this is a `FlowEstimator`."""
     on_cpu = device.type == "cpu"
-    apply = _one_thread_each if on_cpu else _all_at_once
+    limit = BatchLimit(torch.get_num_threads() if on_cpu else MAX_PAIRS)
+    apply = _one_thread_each if on_cpu else limit.map
     # By id(frame). Holding on to the frame keeps its id from being reused.
     known: dict[int, tuple[np.ndarray, Features]] = {}
-    for batch in _batches(pairs, torch.get_num_threads() if on_cpu else MAX_PAIRS):
+    for batch in _batches(pairs, limit):
         frames = {id(frame): frame for pair in batch for frame in pair}
         known = {key: known[key] for key in frames if key in known}
         new = [frame for key, frame in frames.items() if key not in known]
@@ -49,10 +49,10 @@ def match_pairs(
         yield from apply(partial(_match, network, batch[0][0].shape[:2]), encoded)
 
 
-def _batches(pairs: Iterable[FramePair], limit: int) -> Iterator[list[FramePair]]:
+def _batches(pairs: Iterable[FramePair], limit: BatchLimit) -> Iterator[list[FramePair]]:
     for (height, width), run in groupby(pairs, key=lambda pair: pair[0].shape[:2]):
-        count = max(1, min(limit, MAX_PIXELS // (height * width)))
-        while batch := list(islice(run, count)):
+        most = max(1, MAX_PIXELS // (height * width))
+        while batch := list(islice(run, min(most, limit.count))):
             yield batch
 
 
@@ -75,11 +75,9 @@ def _match(
     return network.match(far, near, size)
 
 
-def _all_at_once(work: Callable[[list[Item]], list[Result]], items: list[Item]) -> list[Result]:
-    return work(items) if items else []
-
-
-def _one_thread_each(work: Callable[[list[Item]], list[Result]], items: list[Item]) -> list[Result]:
+def _one_thread_each(
+    work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]
+) -> list[Result]:
     """Use the cores across items, not within one: torch's rounding varies with its thread count."""
     threads = torch.get_num_threads()
     try:
