@@ -1,6 +1,5 @@
 """A model as an ONNX file that has been seen to compute the same."""
 
-import json
 import statistics
 import tempfile
 import time
@@ -21,7 +20,12 @@ from tdodif.deploy.precision import candidates
 from tdodif.errors import UserError, first_line
 from tdodif.evaluation.metrics import common_iou, confusion_matrix
 from tdodif.files import atomic
-from tdodif.models.families.onnx_graph import OnnxGraph, open_session
+from tdodif.models.families.onnx_graph import (
+    OnnxGraph,
+    exported_classes,
+    note_classes,
+    open_session,
+)
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import progress
 
@@ -87,7 +91,7 @@ def export_onnx(
         traced, draft = Path(scratch, "traced.onnx"), Path(scratch, "draft", path.name)
         _trace(_Graph(model, size, ids).eval(), shape, traced)
         for graph in candidates(traced, precision, calibrating):
-            onnx.helper.set_model_props(graph, {"classes": json.dumps(model.spec.classes)})
+            note_classes(graph, model.spec.classes)
             files = _save(graph, draft)
             check = _check(draft, checking, expected, len(model.spec.classes))
             if check.mean_iou >= LEAST_AGREEMENT[precision]:
@@ -115,9 +119,7 @@ def export_onnx(
 
 def _is_ours(path: Path) -> bool:
     try:
-        return any(
-            p.key == "classes" for p in onnx.load(path, load_external_data=False).metadata_props
-        )
+        return bool(exported_classes(onnx.load(path, load_external_data=False)))
     except Exception:  # protobuf's own errors, among others
         return False
 

@@ -1,7 +1,7 @@
 """An ONNX file, which labels frames but cannot train. It always runs on the CPU."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from tdodif.models.sizes import Sizes
 from tdodif.models.spec import Spec
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
+_CLASSES_KEY = "classes"
 _SURE = 10.0  # the logit of a class that a graph gives only as an id
 
 
@@ -27,9 +28,14 @@ def open_session(graph: bytes | Path, threads: int = 1) -> onnxruntime.Inference
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def is_exported(session: onnxruntime.InferenceSession) -> bool:
-    """Whether `tdodif export` wrote the graph."""
-    return "classes" in session.get_modelmeta().custom_metadata_map
+def note_classes(graph: onnx.ModelProto, classes: Sequence[str]) -> None:
+    onnx.helper.set_model_props(graph, {_CLASSES_KEY: json.dumps(classes)})
+
+
+def exported_classes(graph: onnx.ModelProto) -> list[str] | None:
+    """None unless `tdodif export` wrote the graph."""
+    notes = {note.key: note.value for note in graph.metadata_props}
+    return json.loads(notes[_CLASSES_KEY]) if _CLASSES_KEY in notes else None
 
 
 class OnnxGraph(Adapter):
@@ -46,20 +52,19 @@ class OnnxGraph(Adapter):
     @classmethod
     def create(cls, settings: Model, spec: Spec) -> Adapter:
         try:
-            network = cls(onnx.load(settings.name).SerializeToString(), spec)
+            graph = onnx.load(settings.name)
+            network, theirs = cls(graph.SerializeToString(), spec), exported_classes(graph)
         except Exception as error:  # onnx and its runtime share no base class
             raise UserError(
                 f"model.name: {settings.name} does not load as an ONNX segmenter of under 2 GB "
                 f"({first_line(error)})."
             ) from None
         spec.name = Path(settings.name).name
-        if is_exported(network.session):
-            theirs = json.loads(network.session.get_modelmeta().custom_metadata_map["classes"])
-            if not spec.mapping and tuple(theirs) != spec.classes:
-                raise UserError(
-                    f"classes: {spec.name} predicts {theirs}. List those, or set model.mapping."
-                )
-        if is_exported(network.session) or "uint8" in network.input.type:  # it takes plain pixels
+        if theirs and not spec.mapping and tuple(theirs) != spec.classes:
+            raise UserError(
+                f"classes: {spec.name} predicts {theirs}. List those, or set model.mapping."
+            )
+        if theirs or "uint8" in network.input.type:  # it takes plain pixels
             spec.mean, spec.std = (0, 0, 0), (1 / 255, 1 / 255, 1 / 255)
         sides = network.input.shape[1:3] if network.channels_last else network.input.shape[2:]
         fixed = all(isinstance(side, int) for side in sides)
