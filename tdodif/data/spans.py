@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple, Self
 
 _TIME = r"\d+(?::\d+){0,2}(?:\.\d+)?"
-_TIMES = re.compile(rf"(?:^|\s+)({_TIME})\s*[-\u2013]\s*({_TIME})?$")
+_TIMES = re.compile(rf"(?:^(?=.*:)|\s+)({_TIME})\s*[-\u2013]\s*({_TIME})?$")
 
 
 class Span(NamedTuple):

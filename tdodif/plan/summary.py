@@ -1,5 +1,6 @@
-"""The lines that a run ends with."""
+"""The lines that a run starts and ends with."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -10,6 +11,15 @@ from tdodif.jobs.scores import models_up_to, probed_up_to
 from tdodif.plan import Plan
 from tdodif.records import Record
 from tdodif.store import Arrays, read_counts
+
+
+def choices(plan: Plan) -> Iterator[str]:
+    """A line for each data set of the main run that does not keep all of its frames."""
+    for key, listing in plan.runs[0].data.listings.items():
+        uses = Counter(use for _, use in listing.uses)
+        if len(uses) > 1:
+            parts = ", ".join(f"{count:,} {use}" for use, count in uses.most_common())
+            yield f"The {key} has {uses.total():,} frames: {parts}."
 
 
 def summary(plan: Plan, made: Sequence[Path]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from tdodif.data.manifest import Part
 from tdodif.errors import UserError
 from tdodif.jobs import ExportLabelsJob, FlowJob, FramesJob, RenderJob, ReportJob
 from tdodif.plan import Plan
+from tdodif.plan.summary import choices
 from tdodif.records import Record
 from tests.support import TINY, all_jobs, pngs, rows, run_here, save, view, write_tracks
 
@@ -56,7 +57,8 @@ def names(video, numbers):
 
 
 def test_one_folder_gives_the_fog_and_the_clear_footage(settings, card, tmp_path):
-    run_here(settings | {"pseudo_labels": {"diffusion": []}}, ReportJob, n=0)
+    plan = run_here(settings | {"pseudo_labels": {"diffusion": []}}, ReportJob, n=0)
+    assert next(choices(plan)).endswith("55 frames: 24 kept as clear, 24 kept, 5 repeat, 2 blank.")
     listed = rows(tmp_path / "frames.csv")
     by_role = {
         role: [r["name"] for r in listed if r["role"] == role] for role in ("source", "target")

@@ -3,7 +3,7 @@
 from snakemake.logging import logger
 
 from tdodif.plan.console import Console
-from tdodif.plan.summary import summary
+from tdodif.plan.summary import choices, summary
 
 console = Console()
 if workflow.modifier.is_main_snakefile() and workflow.is_main_process and not options.dryrun:
@@ -16,6 +16,8 @@ if workflow.modifier.is_main_snakefile() and workflow.is_main_process and not op
 
 onstart:
     console.started = True
+    for line in choices(plan) if workflow.is_main_process else ():
+        say(line)
 
 
 onsuccess:
