@@ -14,17 +14,22 @@ from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
 from tdodif.models.device import mixed_precision
+from tdodif.training.weight_gradients import WeightGradients
 
 _CONVOLUTION: dict[str, Any] = {"bias": None, "stride": 1, "padding": 0, "dilation": 1, "groups": 1}
 
 
 @contextmanager
-def training_precision(device: torch.device) -> Iterator[None]:
-    with mixed_precision(device), _OnAProcessor() if device.type == "cpu" else nullcontext():
+def training_kernels(device: torch.device, aside: WeightGradients | None = None) -> Iterator[None]:
+    with mixed_precision(device), _OnAProcessor(aside) if device.type == "cpu" else nullcontext():
         yield
 
 
 class _OnAProcessor(TorchFunctionMode):
+    def __init__(self, aside: WeightGradients | None) -> None:
+        super().__init__()
+        self._aside = aside
+
     def __torch_function__(
         self, func: Callable, types: object, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
@@ -32,20 +37,28 @@ class _OnAProcessor(TorchFunctionMode):
         if func is torch.prelu and len(args) == 2 and args[0].ndim == 4:
             return _PReLU.apply(*args)
         if func is torch.conv2d and len(args) >= 2:
-            given = _CONVOLUTION | dict(zip(_CONVOLUTION, args[2:], strict=False)) | options
-            if given["groups"] > 1 and _pair(given["dilation"]) != (1, 1):
-                return _grouped_dilated(args[0], args[1], given)
+            images, weight, *rest = args
+            given = _CONVOLUTION | dict(zip(_CONVOLUTION, rest, strict=False)) | options
+            given |= {key: _pair(given[key]) for key in ("stride", "padding", "dilation")}
+            if given["groups"] > 1 and given["dilation"] != (1, 1):
+                return _grouped_dilated(images, weight, given)
+            learns = torch.is_grad_enabled() and images.requires_grad and weight.requires_grad
+            usual = weight.is_leaf and images.ndim == 4 and not isinstance(given["padding"], str)
+            if self._aside and learns and usual:
+                return self._aside.convolve(images, weight, given)
         return func(*args, **options)
 
 
-def _pair(value: Any) -> tuple[Any, ...]:
-    return tuple(value) if isinstance(value, list | tuple) else (value, value)
+def _pair(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return value[0], value[-1]
+    return value if isinstance(value, str) else (value, value)
 
 
 def _grouped_dilated(images: Tensor, weight: Tensor, given: dict[str, Any]) -> Tensor:
     """torch 2.14 is slow at these, and in bfloat16 adds uninitialised memory to the gradient."""
     kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else images.dtype
-    stride, padding, dilation = (_pair(given[key]) for key in ("stride", "padding", "dilation"))
+    stride, padding, dilation = (given[key] for key in ("stride", "padding", "dilation"))
     with torch.autocast("cpu", enabled=False):
         if weight.shape != (given["groups"], 1, 3, 3) or padding != dilation:
             return torch.conv2d(images.to(weight.dtype), weight, **given).to(kind)

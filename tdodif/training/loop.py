@@ -22,7 +22,8 @@ from tdodif.parallel import progress
 from tdodif.store import FORMAT_VERSION, check_version
 from tdodif.training.curves import Curves
 from tdodif.training.distributed import rank, world_size
-from tdodif.training.kernels import training_precision
+from tdodif.training.kernels import training_kernels
+from tdodif.training.weight_gradients import WeightGradients
 
 Batch = Mapping[str, Any]  # of tensors, or of further batches
 
@@ -78,6 +79,9 @@ def fit(
         num_workers=loader_workers,
         pin_memory=device.type == "cuda",
     )
+    # Several processes would average their gradients before these are there.
+    alone = world_size() == torch.get_num_threads() == 1
+    aside = WeightGradients(loader_workers) if alone else None
     leader = rank() == 0
     stream: Iterable[Batch | UserError] = loader
     unread: list[dict[str, Tensor]] = []
@@ -91,10 +95,12 @@ def fit(
             )
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * rate_factor(step / steps)
-            with training_precision(device):
+            with training_kernels(device, aside):
                 terms = objective({**_to(batch, device), "elapsed": step / steps})
             optimizer.zero_grad()
             scaler.scale(torch.stack(list(terms.values())).sum()).backward()
+            if aside:
+                aside.collect()
             scaler.step(optimizer)
             scaler.update()
             after_step(step)
