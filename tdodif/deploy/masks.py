@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from tdodif.data.classes import CITYSCAPES
@@ -14,8 +15,7 @@ from tdodif.data.video import write_video
 from tdodif.deploy.footage import Clip, Stills, Video
 from tdodif.deploy.ledger import Ledger
 from tdodif.errors import UserError
-from tdodif.labels.prediction import decode
-from tdodif.models.inference import predict_logits
+from tdodif.models.inference import likeliest_classes, predict_logits
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers, progress
 
@@ -39,12 +39,16 @@ def write_predictions(
 
     def render(item: tuple[tuple[str, np.ndarray], Logits]) -> np.ndarray:
         (name, image), logits = item
-        picture = decode(*logits).classes
+        picture = likeliest_classes(*logits)
         if form in ("overlay", "video"):
             picture = overlay(image, picture, model.spec.class_set)
         if form != "video":
             with ledger.writing(folder / f"{name}.png") as partial:
-                write_image(partial, to_label_ids(picture) if form == "cityscapes" else picture)
+                if form == "overlay":
+                    write_image(partial, picture)
+                else:  # OpenCV packs flat areas in a third of Pillow's time, and smaller
+                    ids = to_label_ids(picture) if form == "cityscapes" else picture
+                    partial.write_bytes(cv2.imencode(".png", ids)[1].data)
         return picture
 
     for clip in clips:

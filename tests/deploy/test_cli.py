@@ -97,3 +97,14 @@ def test_init_overwrites_nothing(tmp_path):
         call("init", tmp_path)
     with pytest.raises(UserError, match=r"Choose from .*foggy-zurich"):
         call("init", tmp_path / "new", "--example", "zurich")
+
+
+def test_predict_stops_at_a_gpu_that_torch_cannot_use(predict, tmp_path, monkeypatch):
+    def built_for_the_cpu():
+        raise AssertionError("Torch not compiled with CUDA enabled")
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.setattr("torch.cuda.init", built_for_the_cpu)
+    with pytest.raises(UserError, match=r"not compiled with CUDA.*CUDA_VISIBLE_DEVICES=-1"):
+        predict("in", "out")
+    assert not (tmp_path / "out").exists()
