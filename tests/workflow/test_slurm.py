@@ -19,6 +19,7 @@ ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
 NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=100000
 PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+PartitionName=cards Nodes=ALL MaxTime=INFINITE State=UP
 AuthInfo=socket={state}/munge.socket
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
@@ -86,7 +87,13 @@ def test_a_submitted_round_equals_a_local_one(finished, moved, cluster):
     profile = folder / "profile/config.yaml"
     profile.parent.mkdir()
     shipped = (ROOT / "workflow/profiles/slurm/config.yaml").read_text()
-    profile.write_text(shipped.replace("YOUR_PARTITION", "main"))
+    # With two partitions, as the profile's comment says to set them up.
+    limits = re.search(r"partitions: \{.*", shipped)[0].replace("YOUR_CPU_PARTITION", "main")
+    (folder / "partitions.yaml").write_text(limits.replace("YOUR_GPU_PARTITION", "cards"))
+    edited = shipped.replace("  slurm_partition: YOUR_PARTITION\n", "").replace(
+        "# slurm-", "slurm-"
+    )
+    profile.write_text(edited.replace("/FULL/PATH/OF", str(folder)))
     targets = "round1/labels", "round1/model.safetensors"
     without_accounting = "--slurm-status-command", "squeue", "--slurm-no-account"
     options = "--profile", profile.parent, "--slurm-init-seconds-before-status-checks", "3"
@@ -104,4 +111,6 @@ def test_a_submitted_round_equals_a_local_one(finished, moved, cluster):
     }
     on_cpu = "flow", "histogram", "thresholds", "diffuse", "export_labels"
     assert gpus == {"predict": ["1"], "train": ["1"], **{rule: [] for rule in on_cpu}}
-    assert all(re.search(r" -p '?main'? .*-t \d+ .*--mem \d+", line) for line in submitted)
+    for line in submitted:
+        partition = "cards" if "--gpus=" in line else "main"
+        assert re.search(rf" -p '?{partition}'? .*-t \d+ .*--mem \d+ --nodes=1 ", line)
