@@ -1,118 +1,174 @@
-"""GPU throughput against a plain float32 loop: `python -m benchmarks.gpu`. Downloads nothing."""
+"""A default round on a GPU, beside plain float32 loops. It downloads nothing."""
 
 import argparse
 import os
+import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch.nn import functional as F
 
 from benchmarks.harness import Row, scratch
-from tdodif.config import resolve
-from tdodif.data.images import read_image, resize_image, write_image
-from tdodif.data.manifest import Frame
-from tdodif.data.street import render
-from tdodif.models.device import default_device
-from tdodif.models.inference import predict_logits
-from tdodif.models.initial import initial_model
+from tdodif import jobs, runner
+from tdodif.data import street
+from tdodif.data.images import Size, read_image, resize_image, resize_map, write_image
+from tdodif.files import read_table
+from tdodif.gpus import refuse_unusable_gpu
+from tdodif.jobs import Job
+from tdodif.models.device import describe_device
+from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers
-from tdodif.store import PREDICTIONS
-from tdodif.training.loop import fit
-from tdodif.training.objective import Supervised
-from tdodif.training.optimiser import make_optimizer
-from tdodif.training.samples import Batches, SourceCrops
+from tdodif.plan import Plan
+
+PLAIN_COUNT = 24  # frames or steps, from which a plain loop's whole time is reckoned
+SOURCE_FRAMES = 16
 
 
-def _timed(work: Callable[[int], object], count: int) -> tuple[float, str]:
-    """Items a second after a warm-up, and how busy nvidia-smi finds the GPU meanwhile."""
-    work(max(1, count // 10))
+class Timing(NamedTuple):
+    seconds: float
+    busy: list[float]  # nvidia-smi's readings meanwhile, in percent
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s" + (f", {np.mean(self.busy):.0f}% busy" if self.busy else "")
+
+
+def _total(timings: Sequence[Timing]) -> Timing:
+    return Timing(sum(t.seconds for t in timings), [each for t in timings for each in t.busy])
+
+
+def _timed(work: Callable[[], object]) -> Timing:
     watcher = None
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-        gpu = f"--id=GPU-{torch.cuda.get_device_properties().uuid}"
+    if torch.cuda.is_available() and shutil.which("nvidia-smi"):
+        gpu = f"--id=GPU-{torch.cuda.get_device_properties(0).uuid}"
         query = "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "--loop-ms=200"
         watcher = subprocess.Popen(["nvidia-smi", gpu, *query], stdout=subprocess.PIPE, text=True)
     start = time.perf_counter()
-    work(count)
-    rate = count / (time.perf_counter() - start)
-    if not watcher:
-        return rate, "no GPU"
-    watcher.terminate()
-    return rate, f"{np.mean(list(map(float, watcher.communicate()[0].split()))):.0f}% busy"
+    try:
+        work()
+        seconds = time.perf_counter() - start
+    finally:
+        if watcher:
+            watcher.terminate()
+    readings = watcher.communicate()[0].split() if watcher else []
+    return Timing(seconds, [float(reading) for reading in readings if reading.isdigit()])
 
 
-def measure(name: str, size: tuple[int, int], count: int, cores: int) -> Iterator[Row]:
-    settings = {"target": {"images": "."}, "model": {"name": name, "pretrained": False}}
-    config, device = resolve(settings), default_device()
-    scene = render(0, 0, (size[0] // 2, size[1] // 2), fog=0.02)
-    write_image(Path("image.png"), resize_image(scene.image, size))
-    write_image(Path("label.png"), scene.labels.repeat(2, 0).repeat(2, 1))
-    frames = [
-        Frame(str(index), "image.png", label="label.png", encoding="train_ids")
-        for index in range(count)
-    ]
-    plain = initial_model(config.model, config.class_set).to(device)
-    ours = initial_model(config.model, config.class_set).place(device)
-    crop = config.augment.model_copy(update={"crop": tuple(np.minimum(size, 512).tolist())})
-    batches = Batches(
-        {"source": SourceCrops(frames, ours.spec, crop, classes=config.class_set)}, 4, [0]
-    )
+def _render(folder: str, seed: int, count: int, size: Size, fog: float, workers: Workers) -> None:
+    def write(index: int) -> None:
+        # Smaller and then enlarged, or rendering would take longer than the round.
+        scene = street.render(seed, index, (size[0] // 3, size[1] // 3), fog)
+        write_image(Path(f"{folder}/images/{index}.jpg"), resize_image(scene.image, size))
+        write_image(Path(f"{folder}/labels/{index}.png"), resize_map(scene.labels, size))
 
-    def normalised(images: torch.Tensor) -> torch.Tensor:
-        return ((images.to(device) - plain.mean) / plain.std).contiguous()
+    list(workers.map(write, range(count)))
 
-    @torch.no_grad()
-    def predict_plainly(n: int) -> None:
-        for frame in frames[:n]:
-            image = torch.tensor(read_image(frame.image)).permute(2, 0, 1)[None]
-            np.save("logits.npy", plain.eval().network(normalised(image))[0].cpu().numpy())
 
-    def predict(n: int) -> None:
-        workers = Workers(cores)
-        images = workers.map(lambda frame: read_image(frame.image), frames[:n])
-        PREDICTIONS.write(Path("s.h5"), frames[:n], predict_logits(ours, images, workers), workers)
+def _in_order(job: Job) -> dict[Path, Job]:
+    """It and every job before it, in an order in which they can run."""
+    before = {output: each for need in job.needs() for output, each in _in_order(need).items()}
+    return before | {job.output: job}
 
-    def train_plainly(n: int) -> None:
-        optimizer = torch.optim.Adam(plain.train().parameters(), 1e-5)
-        for batch in (batches(index)["source"] for index in range(n)):
-            labels = batch["labels"].to(device).long()
-            logits = F.interpolate(
-                plain.network(normalised(batch["image"]))[0], labels.shape[1:], mode="bilinear"
-            )
-            loss = F.cross_entropy(logits, labels, ignore_index=255)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            loss.item()
 
-    def train(n: int) -> None:
-        torch.backends.cudnn.benchmark = True  # as the training stages set it
-        gentle = config.pretrain.model_copy(update={"lr": 1e-5, "dice_weight": 0})
-        objective = Supervised(ours, gentle, torch.ones(19)).train()
-        fit(objective, batches, make_optimizer(ours, gentle), steps=n, loader_workers=cores - 1)
+def _plain_logits(model: Segmenter, images: np.ndarray) -> torch.Tensor:
+    return model(torch.tensor(images).to(model.device).permute(0, 3, 1, 2)).logits
 
-    for what, baseline, work in (
-        ("frames", predict_plainly, predict),
-        ("steps", train_plainly, train),
-    ):
-        (slow, idle), (fast, busy) = _timed(baseline, count), _timed(work, count)
-        yield f"{what} a second", f"{slow:.1f}, {idle}", f"{fast:.1f} ({fast / slow:.1f}x), {busy}"
+
+@torch.no_grad()
+def _predict_plainly(job: jobs.PredictJob, model: Segmenter, count: int) -> None:
+    for frame in islice(cycle(job.target.frames()), count):
+        image = read_image(frame.image)
+        sizes = (model.spec.working_size(image.shape[:2], zoom) for zoom in job.zooms)
+        looks = [_plain_logits(model, resize_image(image, size)[None]) for size in sizes]
+        logits = sum(F.interpolate(look, looks[0].shape[2:], mode="bilinear") for look in looks)
+        np.save("logits.npy", logits.cpu().numpy())
+
+
+def _train_plainly(job: jobs.TrainJob, model: Segmenter, count: int) -> None:
+    """On as many crops as the job's two domains give, with none of its augmentations."""
+    optimizer = torch.optim.Adam([p for p in model.train().parameters() if p.requires_grad], 1e-5)
+    frames, crop = cycle(job.source.frames()), tuple(map(slice, job.augment.crop))
+    for _ in range(count):
+        batch = list(islice(frames, 2 * job.settings.batch_size))
+        logits = _plain_logits(model, np.stack([read_image(f.image)[crop] for f in batch]))
+        labels = torch.tensor(np.stack([cv2.imread(f.label, 0)[crop] for f in batch]))
+        logits = F.interpolate(logits, labels.shape[1:], mode="bilinear")
+        loss = F.cross_entropy(logits, labels.to(model.device).long(), ignore_index=255)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        loss.item()
+
+
+def _plainly(loop: Callable[[Any, Segmenter, int], None], job: Any, count: int) -> Timing:
+    model, tried = job.model.load(), min(count, PLAIN_COUNT)
+    loop(job, model, 1)
+    seconds, busy = _timed(partial(loop, job, model, tried))
+    return Timing(seconds * count / tried, busy)
+
+
+def measure(size: Size, frames: int, steps: int | None, cores: int) -> Iterator[Row]:
+    _render("clear", 1, min(frames, SOURCE_FRAMES), size, 0, Workers(cores))
+    _render("fog", 2, frames, size, 0.02, Workers(cores))
+    settings = {
+        "classes": [*street.CLASSES, *(f"class {i}" for i in range(len(street.CLASSES), 19))],
+        "source": {"images": "clear/images", "labels": "clear/labels"},
+        "target": {"images": "fog/images"},
+        "model": {"pretrained": False, "freeze_encoder": True},  # as a pretrained one is
+        "augment": {"crop": [min(side, 512) for side in size]},
+        # Enough that the labels are areas, as real ones are, and not noise.
+        "pretrain": {"steps": steps or 100},
+        "rehearse": {"steps": 0},
+        "train": {"steps": steps},
+    }
+    plan = Plan(settings, cores=cores)
+    training = plan.job(jobs.TrainJob, {"n": 1})
+    untimed = _in_order(plan.job(jobs.PretrainJob, {}))
+    by_rule: dict[str, list[Job]] = {}
+    for output, job in (untimed | _in_order(training)).items():
+        if output in untimed:
+            runner.run_job(job, cores)
+        else:
+            by_rule.setdefault(job.rule(), []).append(job)
+
+    ours: list[Timing] = []
+    for rule, shards in by_rule.items():
+        ours.append(_total([_timed(partial(runner.run_job, job, cores)) for job in shards]))
+        if rule == "predict":
+            count = sum(len(job.target.frames()) for job in shards)
+            what, baseline = f"{count} frames", _plainly(_predict_plainly, shards[0], count)
+        elif rule == "train":
+            count = len(read_table(training.outputs[1]))
+            what, baseline = f"{count} steps", _plainly(_train_plainly, training, count)
+        else:
+            yield f"`{rule}`", "", str(ours[-1])
+            continue
+        ratio = baseline.seconds / ours[-1].seconds
+        yield f"`{rule}`, {what}", str(baseline), f"{ours[-1]} ({ratio:.1f}x)"
+    yield f"round 1 at {size[1]}x{size[0]}, one job after another", "", str(_total(ours))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="refinenet101")
     parser.add_argument(
         "--size", type=int, nargs=2, default=(1080, 1920), metavar=("HEIGHT", "WIDTH")
     )
-    parser.add_argument("--count", type=int, default=200, help="frames, and training steps")
+    parser.add_argument("--frames", type=int, default=100)
+    parser.add_argument("--steps", type=int, help="of training; by default as a round takes")
     parser.add_argument("--cores", type=int, default=min(6, os.cpu_count() or 1))
     given = parser.parse_args()
-    print(torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU")
+    refuse_unusable_gpu()
+    torch.set_num_threads(1)  # as in a job, which spreads frames over its own threads
+    cv2.setNumThreads(1)
+    print(f"| {describe_device()}, {given.cores} cores | plain float32 loop | measured |")
+    print("|---|---|---|")
     with scratch():
-        for row in measure(given.model, tuple(given.size), given.count, given.cores):
-            print(f"| {' | '.join(row)} |")
+        for row in measure(tuple(given.size), given.frames, given.steps, given.cores):
+            print(f"| {' | '.join(row)} |", flush=True)

@@ -3,28 +3,35 @@
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from benchmarks.harness import Row, link, real_fog, scratch, trained_settings
 from tdodif import ASSETS
+from tdodif.config import resolve
+from tdodif.data.images import read_image
+from tdodif.data.video import write_video
+from tdodif.models.initial import initial_model
+from tdodif.models.model_file import save_model
 
 BIN = Path(sys.executable).parent
 SEQUENCE = 382  # frames, as in Foggy Zurich's average clip
+CLIP_FRAMES = 40
 PLAIN_LOOP = """
-import sys, torch, tdodif
-from pathlib import Path
-from PIL import Image
-model = tdodif.load_model(sys.argv[1], "cpu")
-torch.set_num_threads(2)
-for path in Path("frames").iterdir():
-    image = torch.tensor(tdodif.read_image(path)).permute(2, 0, 1)[None]
-    with torch.no_grad():
-        logits = model(image).logits
-    logits = torch.nn.functional.interpolate(logits, image.shape[2:], mode="bilinear")
-    Image.fromarray(logits.argmax(1)[0].byte().numpy()).save(f"{path.stem}.png")
+import sys, av, cv2, onnxruntime
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+session = onnxruntime.InferenceSession("m.onnx", options)
+height, width = session.get_inputs()[0].shape[2:]
+for index, frame in enumerate(av.open(sys.argv[1]).decode(video=0)):
+    image = frame.to_ndarray(format="rgb24")
+    image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    [[ids]] = session.run(None, {"image": image.transpose(2, 0, 1)[None].astype("float32", "C")})
+    cv2.imwrite(f"plain/{index:06d}.png", ids)
 """
 
 
@@ -56,13 +63,34 @@ def measure(data: Path) -> Iterator[Row]:
             f"{seconds:.1f} s",
         )
 
-    model = settings["model"]["checkpoint"]
-    for count in (1, 20):
-        with scratch():
-            link(paths[:count], "frames")
-            plain = _seconds(sys.executable, "-c", PLAIN_LOOP, model)
-            ours = _seconds(
-                BIN / "tdodif", "predict", model, "frames", "--out", "out", "--threads", 2
-            )
-        what = f"`tdodif predict`, ResNet-18, {count} of 1920x1080, 2 threads"
-        yield what, f"{plain:.1f} s for a float32 loop", f"{ours:.1f} s ({plain / ours:.1f}x)"
+    with scratch():
+        yield from against_onnx_runtime(Path(settings["model"]["checkpoint"]), "ResNet-18", paths)
+    with scratch():
+        config = resolve({"target": {"images": "."}, "model": {"pretrained": False}})
+        # Weights do not change the cost. The sizes are those of the CamVid examples.
+        model = initial_model(config.model.model_copy(update={"long_side": 672}), config.class_set)
+        model.limit_view((336, 448))
+        save_model(Path("m.safetensors"), model)
+        yield from against_onnx_runtime(Path("m.safetensors"), "untrained DINOv2-S", paths)
+
+
+def against_onnx_runtime(model: Path, name: str, frames: Sequence[Path]) -> Iterator[Row]:
+    """`tdodif predict` on a video, and a plain loop over the model's float32 export."""
+    _seconds(BIN / "tdodif", "export", model, "--out", "m.onnx", "--ids", "--frames", frames[0])
+    Path("plain").mkdir()
+    plain, ours = [], []
+    for count in (1, CLIP_FRAMES):
+        write_video(Path("clip.mp4"), map(read_image, islice(cycle(frames), count)), 25)
+        plain.append(_seconds(sys.executable, "-c", PLAIN_LOOP, "clip.mp4"))
+        options = "--out", "ours", "--threads", 1
+        ours.append(_seconds(BIN / "tdodif", "predict", model, "clip.mp4", *options))
+    pairs = ((mask, Path("ours/clip", mask.name)) for mask in Path("plain").iterdir())
+    equal = np.mean([np.mean(np.equal(*map(read_image, pair))) for pair in pairs])
+    slow, fast = ((whole - first) / (CLIP_FRAMES - 1) for first, whole in (plain, ours))
+    yield (
+        f"`tdodif predict`, {name}, 1 thread: the first frame of a 1920x1080 video",
+        f"{plain[0]:.1f} s for ONNX Runtime in float32",
+        f"{ours[0]:.1f} s ({plain[0] / ours[0]:.1f}x)",
+    )
+    measured = f"{fast:.2f} s ({slow / fast:.1f}x), with {equal:.1%} of the pixels equal"
+    yield "each further frame", f"{slow:.2f} s", measured
