@@ -14,6 +14,7 @@ _LEVELS_PER_UNIT = 512
 _LOWEST = -8  # 254 equally likely classes give -5.5
 
 _ROWS_AT_ONCE = 8  # of all classes' logits: few enough to stay in the processor's cache
+_SERIES = tuple(np.float32(1 / (32**n * math.factorial(n))) for n in range(4))
 
 
 class Prediction(NamedTuple):
@@ -53,8 +54,8 @@ def decode(logits: np.ndarray, size: tuple[int, int] | None = None) -> Predictio
             cv2.resize(logits[:, enlarged], (width, count), wide[enlarged % len(wide)])
             enlarged += 1
         margin, rivals = _rank(wide, rows, start, height, classes[strip])
-        odds = margin - np.log(np.exp(rivals, out=rivals).sum(axis=1))
-        confidence[strip] = np.clip((odds - _LOWEST) * _LEVELS_PER_UNIT, 0, LEVELS - 1)
+        odds = margin - cv2.log(rivals)
+        confidence[strip] = ((odds - _LOWEST) * _LEVELS_PER_UNIT).clip(0, LEVELS - 1)
     return Prediction(logits, classes, confidence)
 
 
@@ -66,38 +67,54 @@ def _between(pixel: int, pixels: int, cells: int) -> tuple[int, int, np.float32]
     return first, min(first + 1, cells - 1), np.float32(position - first)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def _rank(
     wide: np.ndarray, cells: int, start: int, height: int, classes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fill in a strip's `classes`. Return the winner's lead over the runner-up, and every logit
-    less the runner-up's, with the winner's own out of the way."""
+    """Fill in a strip's `classes`. Return the winner's lead over the runner-up, and the summed
+    probability of all its rivals as a multiple of the runner-up's."""
     ring, count, width = wide.shape
-    negligible = np.float32(-30)  # and far above where exp() turns slow
     margin = np.empty(classes.shape, np.float32)
-    rivals = np.empty((len(classes), count, width), np.float32)
+    rivals = np.zeros(classes.shape, np.float32)
     for y in range(len(classes)):
         above, below, weight = _between(start + y, height, cells)
+        upper, lower = wide[above % ring], wide[below % ring]
         best = np.full(width, -np.inf, np.float32)
         second = best.copy()
         winner = np.zeros(width, np.int32)
         for c in range(count):
-            upper, lower, row = wide[above % ring, c], wide[below % ring, c], rivals[y, c]
             for x in range(width):
-                row[x] = upper[x] + weight * (lower[x] - upper[x])
-            for x in range(width):
-                value, leader = row[x], best[x]
-                second[x] = max(second[x], min(value, leader))
-                winner[x] = np.int32(c) if value > leader else winner[x]
+                value, leader = _blend(upper[c, x], lower[c, x], weight), best[x]
+                # Written so that no store is conditional, which is slow on AMD without AVX-512.
+                second[x] = min(leader, max(value, second[x]))
+                winner[x] = max(winner[x], np.int32(c) if value > leader else np.int32(0))
                 best[x] = max(value, leader)
         for c in range(count):
-            row = rivals[y, c]
             for x in range(width):
-                row[x] = negligible if winner[x] == c else max(row[x] - second[x], negligible)
+                rivals[y, x] += _exp_up_to_one(_blend(upper[c, x], lower[c, x], weight) - second[x])
         for x in range(width):
             classes[y, x] = winner[x]
             margin[y, x] = best[x] - second[x]
+            rivals[y, x] = max(rivals[y, x] - 1, 1)  # the winner was counted as 1
     return margin, rivals
+
+
+@njit(cache=True, nogil=True)
+def _blend(first: np.float32, second: np.float32, weight: np.float32) -> np.float32:
+    return first + weight * (second - first)
+
+
+@njit(cache=True, nogil=True)
+def _exp_up_to_one(power: np.float32) -> np.float32:
+    """min(exp(power), 1) to within 1e-5, in arithmetic that compiles to vector instructions.
+
+    It is the cubic Taylor series of exp(power / 32), raised to the 32nd power.
+    """
+    x = max(min(power, np.float32(0)), np.float32(-30))
+    result = _SERIES[0] + x * (_SERIES[1] + x * (_SERIES[2] + x * _SERIES[3]))
+    for _ in range(5):
+        result *= result
+    return result
 
 
 @njit(cache=True, nogil=True)
@@ -110,10 +127,9 @@ def probabilities_at(logits: np.ndarray, size: tuple[int, int], pixels: np.ndarr
         left, right, across = _between(pixel % size[1], size[1], columns)
         values = result[n]
         for c in range(count):
-            upper = logits[c, top, left] + across * (logits[c, top, right] - logits[c, top, left])
-            lower = logits[c, bottom, left]
-            lower += across * (logits[c, bottom, right] - lower)
-            values[c] = upper + down * (lower - upper)
+            upper = _blend(logits[c, top, left], logits[c, top, right], across)
+            lower = _blend(logits[c, bottom, left], logits[c, bottom, right], across)
+            values[c] = _blend(upper, lower, down)
         values -= values.max()
         np.exp(values, values)
         values /= values.sum()

@@ -38,5 +38,16 @@ def confident_labels(prediction: Prediction, thresholds: np.ndarray) -> np.ndarr
     """Eq. 3: (H, W) uint8, the predicted class where it reaches its threshold, else IGNORE."""
     per_class = np.full(256, LEVELS, np.int32)
     per_class[: len(thresholds)] = thresholds
-    keep = prediction.confidence >= per_class.take(prediction.classes)
-    return np.where(keep, prediction.classes, np.uint8(IGNORE))
+    classes, confidence = prediction.classes, prediction.confidence
+    if classes.shape != confidence.shape:
+        raise ValueError("a prediction's classes and confidence must have one shape")
+    return _keep(classes.ravel(), confidence.ravel(), per_class).reshape(classes.shape)
+
+
+@njit(cache=True, nogil=True)
+def _keep(classes: np.ndarray, confidence: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    labels = np.empty_like(classes)
+    for pixel in range(len(classes)):
+        predicted = classes[pixel]
+        labels[pixel] = predicted if confidence[pixel] >= thresholds[predicted] else IGNORE
+    return labels

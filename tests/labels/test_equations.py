@@ -50,6 +50,22 @@ def test_eq2_decoding_equals_torch(seed):
     np.testing.assert_allclose(log_odds(prediction.confidence), np.log(top / (1 - top)), atol=3e-3)
 
 
+@pytest.mark.parametrize("lead", [0.01, 2, 5, 9, 25, 100])
+@pytest.mark.parametrize("count", [2, 19, 254])
+def test_eq2_confidence_counts_many_weak_rivals(count, lead):
+    logits = np.zeros((count, 1, 40), np.float32)
+    logits[2:] = -np.linspace(0, 39, 40)
+    logits[0] = lead
+    odds = lead - np.log1p((count - 2) * np.exp(-np.linspace(0, 39, 40)))
+    np.testing.assert_allclose(log_odds(tdodif.decode(logits).confidence[0]), odds, atol=3e-3)
+
+
+def test_eq2_a_lone_class_is_certain():
+    prediction = tdodif.decode(np.zeros((1, 3, 4), np.float32), SIZE)
+    assert (prediction.classes == 0).all()
+    assert (prediction.confidence == LEVELS - 1).all()
+
+
 @pytest.mark.parametrize("height", [1, 9, 20, 49, 50, 77, 200])
 def test_eq2_strips_join_at_any_scale(height):
     logits = np.random.default_rng(height).normal(0, 3, (CLASSES, 50, 8)).astype(np.float32)
@@ -150,6 +166,22 @@ def test_eq10_and_11_equal_a_loop_and_remove_no_label(seed):
     diffused = tdodif.diffuse_temporal(far_labels, near_labels, far, near, matches)
     np.testing.assert_array_equal(diffused, expected)
     assert (diffused[far_labels != IGNORE] != IGNORE).all()
+
+
+@pytest.mark.parametrize("vector", [np.nan, np.inf, -np.inf, 2.0**32, -(2.0**32)])
+def test_eq7_a_wild_vector_has_no_match(vector):
+    flow = Flow(np.full((*SIZE, 2), vector, np.float32), np.ones(SIZE, np.float32))
+    assert (tdodif.match_pixels(flow, 0.5) == NO_MATCH).all()
+
+
+def test_maps_of_different_frames_are_refused():
+    rng = np.random.default_rng(0)
+    labels, prediction = random_labels(rng), tdodif.decode(random_logits(rng), SIZE)
+    matches = np.zeros(SIZE, np.int32)
+    with pytest.raises(ValueError, match="one shape"):
+        tdodif.diffuse_temporal(labels, labels, prediction, prediction, matches[1:])
+    with pytest.raises(ValueError, match="every match"):
+        tdodif.diffuse_temporal(labels, labels, prediction, prediction, matches + labels.size)
 
 
 @seeds
