@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, unquote
@@ -26,6 +26,11 @@ FORMAT_VERSION = 1
 _LOGIT_LEVELS = 400  # between a frame's likeliest and least likely class
 _FLOW_STEP = 1 / 16  # pixels
 
+_FOR_MAPS = {"shuffle": True, **hdf5plugin.Zstd(1)}
+# Packed values are noisy in their few lowest bits and zero in the rest. Sorted by bit, they
+# compress as well as by byte, and faster.
+_FOR_PACKED = hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.BITSHUFFLE)
+
 
 @dataclass(frozen=True)
 class Store(Generic[Record]):
@@ -34,6 +39,7 @@ class Store(Generic[Record]):
     kind: str
     encode: Callable[[Record], Arrays]
     decode: Callable[[Arrays], Record]
+    packing: Mapping[str, Any] = field(default_factory=_FOR_MAPS.copy)
 
     def write(
         self, path: Path, frames: Sequence[Frame], records: Iterable[Record], workers: Workers
@@ -42,7 +48,7 @@ class Store(Generic[Record]):
         encoded = progress(workers.map(self.encode, records), len(frames), self.kind)
         with _create(path, self.kind) as file:
             for frame, arrays in zip(frames, encoded, strict=True):
-                _put(file.create_group(_key(frame.name)), arrays)
+                _put(file.create_group(_key(frame.name)), arrays, self.packing)
 
     def find(self, folder: Path, frame: Frame) -> Record | None:
         """The frame's record, if its shard has one."""
@@ -114,10 +120,14 @@ def _open(path: Path, kind: str) -> Iterator[h5py.File]:
         raise UserError(f"{path}: cannot be read ({error}). Delete it and rerun.") from None
 
 
-def _put(group: h5py.Group, arrays: Arrays) -> None:
+def _put(group: h5py.Group, arrays: Arrays, packing: Mapping[str, Any] = _FOR_MAPS) -> None:
+    written: dict[int, h5py.Dataset] = {}
     for name, array in arrays.items():
-        packing = {"chunks": array.shape, "shuffle": True, **hdf5plugin.Zstd(1)}
-        group.create_dataset(_key(name), data=array, **(packing if array.ndim > 1 else {}))
+        if id(array) in written:  # the final labels are the last step's: a second name is enough
+            group[_key(name)] = written[id(array)]
+        else:
+            options = {"chunks": array.shape, **packing} if array.ndim > 1 else {}
+            written[id(array)] = group.create_dataset(_key(name), data=array, **options)
 
 
 def _get(group: h5py.Group) -> Arrays:
@@ -165,8 +175,8 @@ def _decode_flow(arrays: Arrays) -> Flow:
     return Flow(vectors, arrays["confidence"] / np.float32(255))
 
 
-PREDICTIONS = Store("predictions", _encode_logits, _decode_logits)
-FLOW = Store("flow", _encode_flow, _decode_flow)
+PREDICTIONS = Store("predictions", _encode_logits, _decode_logits, _FOR_PACKED)
+FLOW = Store("flow", _encode_flow, _decode_flow, _FOR_PACKED)
 SUPERPIXELS = Store[np.ndarray]("superpixels", lambda ids: {"ids": ids}, lambda a: a["ids"])
 # One (H, W) uint8 map per step that ran, and "final".
 LABELS = Store[Arrays]("labels", dict, dict)

@@ -1,6 +1,7 @@
 import sys
 
 import h5py
+import hdf5plugin
 import numpy as np
 import pytest
 
@@ -44,6 +45,24 @@ def test_version_1_predictions_as_documented(tmp_path):
         file["a%2Fb/step"], file["a%2Fb/size"] = 0.5, [8, 8]
     logits = store.PREDICTIONS.read(tmp_path, Frame("a/b", "", shard="s"))
     np.testing.assert_array_equal(logits.values, [[[0, -2], [-1, 0]]])
+
+
+def test_predictions_open_with_plain_zstandard_too(tmp_path):
+    packed = np.zeros((2, 40, 60), np.uint16)
+    packed[1, 0] = 7
+    with h5py.File(tmp_path / "s.h5", "w") as file:
+        file.attrs.update(format="predictions", version=1)
+        file.create_dataset("a/logits", data=packed, shuffle=True, **hdf5plugin.Zstd(1))
+        file["a/step"], file["a/size"] = 0.5, [160, 240]
+    logits = store.PREDICTIONS.read(tmp_path, Frame("a", "", shard="s"))
+    np.testing.assert_array_equal(logits.values, [np.zeros((40, 60)), np.full((40, 60), -2)])
+
+
+def test_a_label_map_with_two_names_is_stored_once(tmp_path):
+    first, last = np.random.default_rng(0).integers(256, size=(2, 200, 500), dtype=np.uint8)
+    steps = {"confident": first, "spatial": last, "final": last}
+    np.testing.assert_equal(round_trip(tmp_path, store.LABELS, steps), steps)
+    assert (tmp_path / "s.h5").stat().st_size < 2.5 * last.nbytes
 
 
 def test_a_newer_or_damaged_store_is_refused_by_name(tmp_path):
