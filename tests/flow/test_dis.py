@@ -11,7 +11,7 @@ from skimage import data
 from benchmarks import flow_quality
 from tdodif.data.street import render, true_flow
 from tdodif.flow.dis import dis_flow
-from tdodif.flow.dis.sweep import JUMP_PENALTY, STEP_PENALTY, _scan
+from tdodif.flow.dis.sweep import JUMP_PENALTY, STEP_PENALTY, _aggregate, sweep_flow
 
 SIZE = (144, 256)
 
@@ -124,6 +124,20 @@ def test_the_narrowest_frames_are_matched(size):
     assert np.mean(dis_flow(frame, frame).confidence > 0.5) > 0.99
 
 
+def test_a_long_narrow_frame_is_matched():
+    strip = np.dstack([np.hstack(np.split(data.gravel(), 16))] * 3)
+    vectors, confidence = dis_flow(strip[:, 4:], strip[:, :-4])
+    assert np.median(error(vectors, (4, 0))) < 0.25
+    assert np.mean(confidence > 0.5) > 0.9
+
+
+def test_a_large_frames_shift_is_trusted_though_the_way_back_is_coarse():
+    picture = np.dstack([cv2.resize(data.gravel(), (1024, 1024))] * 3)
+    vectors, confidence = dis_flow(picture[:540, 60:1020], picture[:540, :960])
+    assert np.median(error(vectors, (60, 0))) < 0.25
+    assert np.median(confidence) > 0.95
+
+
 def test_threads_change_nothing():
     frames = [render(1, index, (270, 480), fog=0.06).image for index in range(3)]
     before = cv2.getNumThreads()
@@ -139,15 +153,38 @@ def test_threads_change_nothing():
     np.testing.assert_equal(together, [*alone, alone[0]])
 
 
-def test_the_scan_ranks_planes_as_a_search_of_all_paths_does():
-    costs = np.random.default_rng(0).uniform(0, 3, (4, 5))
-    cheapest = np.full(5, np.inf)
-    for path in product(range(5), repeat=4):
+def cheapest_paths(costs):
+    """For each plane, the cheapest of all paths through (steps, planes) costs that end on it."""
+    steps, planes = costs.shape
+    cheapest = np.full(planes, np.inf)
+    for path in product(range(planes), repeat=steps):
         penalties = [(0, STEP_PENALTY, JUMP_PENALTY)[min(abs(a - b), 2)] for a, b in pairwise(path)]
-        total = costs[range(4), path].sum() + sum(penalties)
+        total = int(costs[range(steps), path].sum()) + sum(penalties)
         cheapest[path[-1]] = min(cheapest[path[-1]], total)
-    found = _scan(costs[..., None])[-1, :, 0]
-    np.testing.assert_allclose(found - found.min(), cheapest - cheapest.min())
+    return cheapest
+
+
+def test_the_scans_rank_planes_as_a_search_of_all_paths_does():
+    costs = np.random.default_rng(0).integers(256, size=(3, 4, 5), dtype=np.uint8)
+    found = _aggregate(costs)
+    for y, x in np.ndindex(3, 4):
+        lines = costs[y, : x + 1], costs[y, x:][::-1], costs[: y + 1, x], costs[y:, x][::-1]
+        cheapest = sum(cheapest_paths(line) for line in lines)
+        np.testing.assert_array_equal(found[y, x] - found[y, x].min(), cheapest - cheapest.min())
+
+
+def test_the_sweep_of_a_shrunk_frame_finds_a_zoom_in_the_full_frames_pixels():
+    def zoom(factor):
+        return np.array(
+            [[factor, 0, 150 * (1 - factor)], [0, factor, 90 * (1 - factor)], [0, 0, 1]]
+        )
+
+    far = cv2.GaussianBlur(data.gravel()[:200, :320].astype(np.float32), (0, 0), 1)
+    near = cv2.warpPerspective(far, zoom(1.2), (320, 200))
+    warps = np.array([zoom(factor) for factor in np.linspace(1, 1.4, 41)])
+    rows, columns = np.indices(far.shape)
+    truth = 0.2 * np.dstack([columns - 150, rows - 90])
+    assert error(sweep_flow(far, near, warps, 16_000), truth)[30:-30, 40:-40].mean() < 0.1
 
 
 def test_torch_is_not_imported():

@@ -7,7 +7,7 @@ import numpy as np
 
 from tdodif.flow.dis.appearance import as_bytes, shrink, texture
 
-PIXELS = 250_000  # larger frames are shrunk to find keypoints
+PIXELS = 100_000  # larger frames are shrunk to find keypoints
 KEYPOINTS = 2000
 MIN_MATCHES = 20  # that fit one motion; different streets reach about 15 by chance
 MIN_SHARE = 0.03  # of the keypoints, for a standing camera
@@ -43,7 +43,8 @@ def estimate_motion(far: np.ndarray, near: np.ndarray) -> Motion:
     camera = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
     essential, fits = None, np.zeros(len(start), bool)
     if len(start) >= MIN_MATCHES // 2:
-        essential, mask = cv2.findEssentialMat(start, end, camera, cv2.USAC_ACCURATE, threshold=1.0)
+        # MAGSAC weighs how well each match fits. Merely counting them can misplace the heading.
+        essential, mask = cv2.findEssentialMat(start, end, camera, cv2.USAC_MAGSAC, threshold=1.0)
         if essential is not None:
             fits = mask.ravel() > 0
 
@@ -71,13 +72,15 @@ def _match_keypoints(far: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.
     if keypoints < MIN_MATCHES:
         return np.empty((0, 2)), np.empty((0, 2)), keypoints
     # Squared distances. The codes are small integers, so no rounding can depend on the BLAS.
-    distances = np.square(start_codes).sum(1)[:, None] + np.square(end_codes).sum(1)
-    distances -= 2 * start_codes @ end_codes.T
-    partner = distances.argmin(axis=1)
-    best, second = np.partition(distances, 1, axis=1)[:, :2].T
-    end = end[partner]
+    distances = (-2 * start_codes) @ end_codes.T
+    distances += np.square(start_codes).sum(1)[:, None]
+    distances += np.square(end_codes).sum(1)
+    each, partner = np.arange(len(start)), distances.argmin(axis=1)
+    best, end = distances[each, partner], end[partner]
+    mutual = best == distances.min(axis=0)[partner]
+    distances[each, partner] = np.inf
+    second = distances.min(axis=1)
 
-    mutual = distances.argmin(axis=0)[partner] == np.arange(len(start))
     distinct = best < 0.8**2 * second
     upright = np.abs((start[:, 2] - end[:, 2] + 180) % 360 - 180) < 30
     # SIFT repeats a keypoint for each strong orientation.
