@@ -3,6 +3,8 @@
 from tdodif.data.manifest import Part
 from tdodif.plan.costs import labelling_cost
 
+CLUSTER_LOADERS, MAX_LOADERS = 7, 23  # for each process
+
 
 def asks(megabytes, minutes, gpus=0):
     """Memory and time double with each retry. Memory and GPUs may be functions of the job."""
@@ -19,6 +21,7 @@ def asks(megabytes, minutes, gpus=0):
         "mem_mb": memory,
         "runtime": lambda wildcards, attempt: minutes * 2 ** (attempt - 1),
         "gpu": wanted,
+        "nodes": 1,  # or SLURM may grant a job's GPUs on several machines
     }
 
 
@@ -52,6 +55,7 @@ def depth_gpus(run, wildcards):
 
 
 def training_threads(wildcards):
-    """The network's threads, and five loaders for each process."""
+    """The network's threads and its loaders: all cores of one machine, or a share of a node's."""
     compute = plan.run(wildcards).config.compute
-    return compute.train_processes * (compute.train_threads + 5)
+    each = CLUSTER_LOADERS if workflow.nodes else MAX_LOADERS
+    return compute.train_processes * (compute.train_threads + each)
