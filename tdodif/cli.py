@@ -1,8 +1,6 @@
 """The `tdodif` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
-import ctypes
 import gc
-import platform
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +9,7 @@ import typer
 
 from tdodif.errors import UserError, explained
 from tdodif.hub import forbid_hub_kernels
-from tdodif.startup import speed_up_imports
+from tdodif.startup import keep_freed_memory, speed_up_imports
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -68,7 +66,7 @@ def predict(
     """Segment footage."""
     from tdodif.deploy.footage import find_clips
 
-    _keep_freed_memory()
+    keep_freed_memory()
     clips = find_clips(source, out, frame_rate)  # refuses bad input before torch is imported
 
     import torch
@@ -85,15 +83,6 @@ def predict(
     torch.set_num_threads(1)  # as in the workflow, whose masks these must equal
     segmenter = load_model(model, allow_import=allow_import)
     write_predictions(segmenter, clips, out, form, workers, tile or TILE)
-
-
-def _keep_freed_memory() -> None:
-    """glibc returns each large tensor to the system, and faulting in the next one's pages takes
-    a fifth of a convolutional network's time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
-        for option, value in ((trim_threshold, -1), (mmap_max, 0), (arena_max, 1)):
-            ctypes.CDLL(None).mallopt(option, value)
 
 
 @app.command()

@@ -8,7 +8,7 @@ import sys
 from tdodif.errors import explained
 from tdodif.gpus import claim_gpus, refuse_unusable_gpu
 from tdodif.hub import REVISIONS_FILE, forbid_hub_kernels, pin_revisions_in
-from tdodif.startup import speed_up_imports
+from tdodif.startup import keep_freed_memory, speed_up_imports
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -27,6 +27,7 @@ def main() -> None:
     # Stages spread frames over their own threads, so the libraries must add none.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     speed_up_imports()
+    keep_freed_memory()
     pin_revisions_in(REVISIONS_FILE)
     forbid_hub_kernels()  # a user's own network may load parts with transformers too
 
