@@ -50,15 +50,15 @@ class Store(Generic[Record]):
             for frame, arrays in zip(frames, encoded, strict=True):
                 _put(file.create_group(_key(frame.name)), arrays, self.packing)
 
-    def find(self, folder: Path, frame: Frame) -> Record | None:
-        """The frame's record, if its shard has one."""
+    def find(self, folder: Path, frame: Frame, *only: str) -> Record | None:
+        """The frame's record, if its shard has one. With `only`, just those of its arrays."""
         with _open(folder / f"{frame.shard}.h5", self.kind) as file:
             group = file.get(_key(frame.name))
-            arrays = None if group is None else _get(group)
+            arrays = None if group is None else _get(group, *only)
         return None if arrays is None else self.decode(arrays)
 
-    def read(self, folder: Path, frame: Frame) -> Record:
-        record = self.find(folder, frame)
+    def read(self, folder: Path, frame: Frame, *only: str) -> Record:
+        record = self.find(folder, frame, *only)
         if record is None:
             raise UserError(f"{folder / frame.shard}.h5: lacks {frame.name}. Delete it and rerun.")
         return record
@@ -130,8 +130,8 @@ def _put(group: h5py.Group, arrays: Arrays, packing: Mapping[str, Any] = _FOR_MA
             written[id(array)] = group.create_dataset(_key(name), data=array, **options)
 
 
-def _get(group: h5py.Group) -> Arrays:
-    return {unquote(key, errors="surrogateescape"): data[()] for key, data in group.items()}
+def _get(group: h5py.Group, *only: str) -> Arrays:
+    return {unquote(key, errors="surrogateescape"): group[key][()] for key in only or group}
 
 
 def _key(name: str) -> str:

@@ -15,7 +15,8 @@ from tdodif.data.video import write_video
 from tdodif.deploy.footage import Clip, Stills, Video
 from tdodif.deploy.ledger import Ledger
 from tdodif.errors import UserError
-from tdodif.models.inference import likeliest_classes, predict_logits
+from tdodif.labels.prediction import likeliest_classes
+from tdodif.models.inference import predict_logits
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers, progress
 

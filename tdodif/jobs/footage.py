@@ -110,6 +110,7 @@ class SuperpixelsJob(Job):
 
 class FlowJob(Job):
     paths = ("{run}flow/{shard}.h5",)
+    version = 2
 
     target: Selection
     network: Flow | None

@@ -91,6 +91,7 @@ class TeacherPredictJob(PredictJob):
 
 class HistogramJob(Job):
     paths = ("{run}round{n}/histograms/{shard}.h5",)
+    version = 2
 
     target: Selection
     predictions: Made

@@ -39,24 +39,36 @@ def level_of_probability(probability: float) -> int:
 def decode(logits: np.ndarray, size: tuple[int, int] | None = None) -> Prediction:
     """Enlarge (C, h, w) logits bilinearly to `size`, without ever holding the enlarged logits."""
     logits = np.ascontiguousarray(logits, np.float32)
-    count, rows, _ = logits.shape
-    height, width = size or logits.shape[1:]
+    confidence = np.empty(size or logits.shape[1:], np.uint16)
+    return Prediction(logits, _decoded(logits, confidence.shape, confidence), confidence)
+
+
+def likeliest_classes(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Just the `classes` that `decode` gives, at half of its cost."""
+    return _decoded(np.ascontiguousarray(logits, np.float32), size, None)
+
+
+def _decoded(
+    logits: np.ndarray, size: tuple[int, ...], confidence: np.ndarray | None
+) -> np.ndarray:
+    """The classes. It also fills in any `confidence`."""
+    (count, rows, _), (height, width) = logits.shape, size
     # A ring of the rows that one strip needs, enlarged along x, for the kernel to blend along y.
     wide = np.empty((math.ceil(_ROWS_AT_ONCE * rows / height) + 2, count, width), np.float32)
     enlarged = 0
 
     classes = np.empty((height, width), np.uint8)
-    confidence = np.empty((height, width), np.uint16)
     for start in range(0, height, _ROWS_AT_ONCE):
         strip = slice(start, start + _ROWS_AT_ONCE)
         _, lowest, _ = _between(min(strip.stop, height) - 1, height, rows)
         while enlarged <= lowest:
             cv2.resize(logits[:, enlarged], (width, count), wide[enlarged % len(wide)])
             enlarged += 1
-        margin, rivals = _rank(wide, rows, start, height, classes[strip])
-        odds = margin - cv2.log(rivals)
-        confidence[strip] = ((odds - _LOWEST) * _LEVELS_PER_UNIT).clip(0, LEVELS - 1)
-    return Prediction(logits, classes, confidence)
+        margin, rivals = _rank(wide, rows, start, height, classes[strip], confidence is not None)
+        if confidence is not None:
+            odds = margin - cv2.log(rivals)
+            confidence[strip] = ((odds - _LOWEST) * _LEVELS_PER_UNIT).clip(0, LEVELS - 1)
+    return classes
 
 
 @njit(cache=True, nogil=True)
@@ -69,7 +81,7 @@ def _between(pixel: int, pixels: int, cells: int) -> tuple[int, int, np.float32]
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def _rank(
-    wide: np.ndarray, cells: int, start: int, height: int, classes: np.ndarray
+    wide: np.ndarray, cells: int, start: int, height: int, classes: np.ndarray, with_rivals: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fill in a strip's `classes`. Return the winner's lead over the runner-up, and the summed
     probability of all its rivals as a multiple of the runner-up's."""
@@ -89,7 +101,7 @@ def _rank(
                 second[x] = min(leader, max(value, second[x]))
                 winner[x] = max(winner[x], np.int32(c) if value > leader else np.int32(0))
                 best[x] = max(value, leader)
-        for c in range(count):
+        for c in range(count if with_rivals else 0):
             for x in range(width):
                 rivals[y, x] += _exp_up_to_one(_blend(upper[c, x], lower[c, x], weight) - second[x])
         for x in range(width):

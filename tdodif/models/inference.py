@@ -5,16 +5,15 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
-import cv2
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 from torch.nn import functional as F
 
 from tdodif.data.images import Size, resize_image
 from tdodif.data.maps import Logits
 from tdodif.errors import UserError, is_out_of_memory
+from tdodif.labels.prediction import likeliest_classes
 from tdodif.models.device import BatchLimit, mixed_precision
 from tdodif.models.segmenter import Segmenter
 from tdodif.models.windows import Windows
@@ -139,36 +138,3 @@ def _tiled(model: Segmenter, images: Tensor, tile: int) -> Tensor:
     tiles = Windows(grid, [tile // _STRIDE] * 2)
     logits = (model(part).logits for part in tiles.cut(images, _STRIDE))
     return tiles.blend([F.interpolate(part, tiles.size, mode="bilinear") for part in logits])
-
-
-def likeliest_classes(logits: np.ndarray, size: Size) -> np.ndarray:
-    """Exactly `decode(logits, size).classes`, without the confidences that are most of its cost."""
-    (count, rows, _), (height, width) = logits.shape, size
-    positions = np.maximum((np.arange(height) + 0.5) * rows / height - 0.5, 0)
-    weights = (positions % 1).astype(np.float32)
-    starts = np.searchsorted(positions, np.arange(rows + 1))
-    classes = np.empty(size, np.uint8)
-    below = cv2.resize(logits[:, 0], (width, count))
-    for row in range(rows):
-        above, below = below, cv2.resize(logits[:, min(row + 1, rows - 1)], (width, count))
-        between = slice(starts[row], starts[row + 1])
-        _fill_winners(above, below, weights[between], classes[between])
-    return classes
-
-
-@njit(cache=True, nogil=True)
-def _fill_winners(
-    above: np.ndarray, below: np.ndarray, weights: np.ndarray, classes: np.ndarray
-) -> None:
-    """For the rows of `classes` that lie between two rows of (C, W) logits."""
-    count, width = above.shape
-    for y, weight in enumerate(weights):
-        best, winner = np.full(width, -np.inf, np.float32), np.zeros(width, np.int32)
-        for c in range(count):
-            upper, lower = above[c], below[c]
-            for x in range(width):
-                value, leader = upper[x] + weight * (lower[x] - upper[x]), best[x]
-                winner[x] = np.int32(c) if value > leader else winner[x]
-                best[x] = max(value, leader)
-        for x in range(width):
-            classes[y, x] = winner[x]

@@ -10,7 +10,7 @@ from tdodif.data.maps import Logits
 from tdodif.evaluation.metrics import class_iou, confusion_matrix, mean_iou
 from tdodif.files import write_table
 from tdodif.jobs import EvaluateJob
-from tdodif.labels.prediction import decode
+from tdodif.labels.prediction import likeliest_classes
 from tdodif.models.inference import predict_logits
 from tdodif.parallel import Workers, progress
 from tdodif.store import write_counts
@@ -23,7 +23,7 @@ def evaluate(job: EvaluateJob, workers: Workers) -> None:
     def compare(result: tuple[Frame, Logits]) -> np.ndarray:
         frame, logits = result
         truth = labels_of(frame, classes)
-        return confusion_matrix(truth, decode(*logits).classes, len(classes))
+        return confusion_matrix(truth, likeliest_classes(*logits), len(classes))
 
     frames = job.test.frames()
     images = workers.map(lambda frame: read_image(frame.image), frames)

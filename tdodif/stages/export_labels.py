@@ -13,7 +13,7 @@ def export_labels(job: ExportLabelsJob, workers: Workers) -> None:
     with atomic(job.output) as folder:
 
         def write(frame: Frame) -> None:
-            labels = LABELS.read(job.labels.path, frame)["final"]
+            labels = LABELS.read(job.labels.path, frame, "final")["final"]
             write_labels(folder / f"{frame.name}.png", labels, job.classes)
 
         list(progress(workers.map(write, frames), len(frames), "labels"))

@@ -8,7 +8,7 @@ from tdodif.data.images import fit_within, read_image, resize_image, resize_map
 from tdodif.data.manifest import Frame
 from tdodif.evaluation.sample import MAX_SIDE, at_points, sample_of
 from tdodif.jobs import ProbeJob
-from tdodif.labels.prediction import decode
+from tdodif.labels.prediction import likeliest_classes
 from tdodif.models.device import mixed_precision
 from tdodif.models.inference import TILE, predict_logits
 from tdodif.models.segmenter import Segmenter
@@ -25,7 +25,7 @@ def probe(job: ProbeJob, workers: Workers) -> None:
     predicted = progress(predict_logits(segmenter, images, workers), len(wanted), "probe")
     arrays = {}
     for frame, logits in zip(wanted, predicted, strict=True):
-        classes = decode(*logits).classes
+        classes = likeliest_classes(*logits)
         job.bonnet.hide(frame, classes, IGNORE)
         arrays[f"classes/{frame.name}"] = resize_map(classes, fit_within(logits.size, MAX_SIDE))
     for frame in shown:

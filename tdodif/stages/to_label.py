@@ -18,7 +18,7 @@ from tdodif.footage.leaks import also_among
 from tdodif.footage.spacing import in_the_gaps
 from tdodif.jobs import ToLabelJob
 from tdodif.labels.mixture import mix
-from tdodif.labels.prediction import decode
+from tdodif.labels.prediction import likeliest_classes
 from tdodif.models.inference import predict_logits
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers, progress
@@ -62,7 +62,7 @@ def _prefill(
     streams = (predict_logits(m, (read_image(f.image) for f in frames), workers) for m in models)
     prefilled: dict[str, np.ndarray] = {}
     for frame, *logits in progress(zip(frames, *streams, strict=True), len(frames), "to label"):
-        labels = decode(*(mix(*logits) if logits[1:] else logits[0])).classes
+        labels = likeliest_classes(*(mix(*logits) if logits[1:] else logits[0]))
         job.bonnet.hide(frame, labels, IGNORE)
         # Tools flatten folders and rename files that have odd characters.
         name = re.sub(r"[^\w.-]", "_", frame.name).lstrip(".")

@@ -28,7 +28,9 @@ from tdodif.training.session import Session
 
 def train(job: TrainJob, workers: Workers) -> None:
     if job.target.labels and job.settings.target_weight:
-        stored = (LABELS.read(job.target.labels.path, f) for f in job.target.selection.frames())
+        stored = (
+            LABELS.read(job.target.labels.path, f, "final") for f in job.target.selection.frames()
+        )
         if not any(coverage(steps["final"]) for steps in stored):
             raise UserError(
                 f"Round {job.n} has no pseudo label at all, so there is nothing to learn from the "

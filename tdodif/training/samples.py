@@ -119,7 +119,7 @@ class TargetCrops(Crops):
             ids = _coarse(view, SUPERPIXELS.read(self.superpixels, frame), 0).astype(np.int32)
             sample["superpixels"] = np.where(sample["usable"], ids, NO_SUPERPIXEL)
         if self.labels:
-            steps = LABELS.read(self.labels, frame)
+            steps = LABELS.read(self.labels, frame, "final", *["prediction"] * bool(self.flow))
             sample["labels"] = _coarse(view, steps["final"], IGNORE)
             if self.flow:
                 sample |= self._pair(self.flow, frame, steps["prediction"], view, rng)

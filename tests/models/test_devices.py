@@ -11,10 +11,10 @@ from torch.overrides import TorchFunctionMode
 from tdodif.data.maps import Flow
 from tdodif.errors import UserError
 from tdodif.flow.batching import match_pairs
-from tdodif.labels.prediction import decode
+from tdodif.labels.prediction import decode, likeliest_classes
 from tdodif.models import inference
 from tdodif.models.device import half_type
-from tdodif.models.inference import likeliest_classes, predict_logits
+from tdodif.models.inference import predict_logits
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import Workers
 from tests.networks import tiny_segmenter

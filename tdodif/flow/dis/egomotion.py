@@ -1,5 +1,6 @@
 """Recover the camera's motion from keypoints, or find that two frames show different scenes."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -90,8 +91,13 @@ def _match_keypoints(far: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.
 
 def _keypoints(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """SIFT keypoints as (n, 3) rows of x, y and degrees, and their (n, 128) descriptors."""
+    return _sift(as_bytes(texture(grey)).tobytes(), len(grey))
+
+
+@lru_cache(maxsize=16)  # one pair's near frame is the next pair's far frame
+def _sift(pixels: bytes, rows: int) -> tuple[np.ndarray, np.ndarray]:
     sift = cv2.SIFT.create(KEYPOINTS, contrastThreshold=0.02)
-    points, codes = sift.detectAndCompute(as_bytes(texture(grey)), None)
+    points, codes = sift.detectAndCompute(np.frombuffer(pixels, np.uint8).reshape(rows, -1), None)
     return np.array([(*point.pt, point.angle) for point in points]), codes
 
 
