@@ -185,12 +185,10 @@ class Batches:
     seed: Sequence[int]
 
     def __call__(self, index: int) -> Batch:
-        """Half as many labelled crops join the source's, since both have true labels."""
-        samples = defaultdict(list)
+        """Labelled crops join the source's, since both have true labels."""
+        samples: dict[str, list[Sample]] = defaultdict(list)
+        draws = range(index * self.size, (index + 1) * self.size)
         for stream, (name, crops) in enumerate(self.domains.items()):
-            count, part = (
-                (-(-self.size // 2), "source") if name == "labelled" else (self.size, name)
-            )
-            for draw in range(index * count, (index + 1) * count):
-                samples[part].append(crops.draw(draw, [*self.seed, stream]))
+            part = "source" if name == "labelled" else name
+            samples[part] += (crops.draw(draw, [*self.seed, stream]) for draw in draws)
         return {part: default_collate(each) for part, each in samples.items()}
