@@ -59,7 +59,8 @@ def file_problems(
             "rows. Correct them, or give a `bonnet_mask`, which is stretched to each frame."
         )
     if seen and whole:
-        by_guess = not listing.legend.mapping and any(f.encoding == "train_ids" for f in guessed)
+        explained = listing.legend.mapping or listing.legend.names
+        by_guess = not explained and any(frame.encoding == "train_ids" for frame in guessed)
         yield from _implausible(seen, classes, frames[0].role, by_guess)
         absent = [name for index, name in enumerate(classes.names) if index not in seen]
         if absent and frames[0].role == "source":

@@ -35,6 +35,7 @@ def attach_labels(listing: Listing, labels: str, role: str) -> None:
     paths = [path for path in paths if f"{root}/{path}" not in images]
     found = _match(listing.frames, _masks(root, paths))
     if any(found):
+        _refuse_both_kinds(listing.frames, root, paths)
         _take_legend(listing, root, paths)
     else:
         found = _match(listing.frames, _annotations(root, paths, listing.frames))
@@ -121,6 +122,14 @@ def _match(frames: Sequence[Frame], labels: Iterable[tuple[str, _Label]]) -> lis
 
 def _stem(name: str) -> str:
     return re.sub(r"[^\w.-]", "_", name.rpartition("/")[2])
+
+
+def _refuse_both_kinds(frames: Sequence[Frame], root: str, paths: Sequence[str]) -> None:
+    """The masks may be the prefilled ones, and the annotations a person's corrections."""
+    stems = {f"{_stem(frame.name)}.json" for frame in frames}
+    drawn = next((f"{root}/{path}" for path in paths if _stem(path) in stems), None)
+    if drawn and images_in(drawn):
+        raise UserError(f"{root} holds masks, and annotations such as {drawn}. Name just one kind.")
 
 
 def _take_legend(listing: Listing, root: str, paths: Sequence[str]) -> None:

@@ -25,7 +25,7 @@ from tdodif.parallel import Workers, progress
 
 _NEXT_STEPS = """\
 # Copy this folder to one named `answered` under your data_root, and correct the labels there.
-# Point each `labels` at what your tool saved, and add these lines to your config.
+# Put what your tool saved where each `labels` says, and add these lines to your config.
 """
 
 
@@ -49,7 +49,8 @@ def to_label(job: ToLabelJob, workers: Workers) -> None:
 
 
 def _data_set(folder: str) -> dict[str, str]:
-    return {"images": f"{folder}/images", "labels": f"{folder}/labels"}
+    """Not the prefilled labels, against which the model would get a perfect score."""
+    return {"images": f"{folder}/images", "labels": f"{folder}/corrected"}
 
 
 def _prefill(

@@ -118,6 +118,12 @@ def test_labelled_frames_never_count_towards_a_score(settings, tmp_path):
 
 def test_the_suggested_lines_give_an_honest_test_set(settings, tmp_path):
     lines = yaml.safe_load((tmp_path / "run/answered/config.yaml").read_text())
+    with pytest.raises(UserError, match="no folder at"):
+        Plan(merge(settings, lines))
+    with pytest.raises(UserError, match="holds masks, and annotations"):
+        Plan(settings | {"labelled": {"images": "answered/images", "labels": "answered"}})
+    for folder in ("answered", "answered/test"):
+        shutil.copytree(f"{folder}/labels", f"{folder}/corrected")
     run_here(merge(settings, lines), EvaluateJob, model="round0")
     listed = read_manifest(tmp_path / "run/frames.csv")
     roles = Counter(frame.role for frame in listed)
