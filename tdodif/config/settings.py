@@ -105,7 +105,7 @@ class Rehearse(Optimiser):
 
 class Train(Optimiser):
     epochs: Annotated[float, Field(gt=0)] | None = None
-    """Passes over the target per round. By default 2, but at least 200 steps."""
+    """Passes over the target per round. By default 2, but at least 400 steps."""
     steps: Natural | None = None
     """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""
     batch_norm: Literal["joint", "target", "frozen", None] = None

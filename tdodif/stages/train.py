@@ -25,6 +25,8 @@ from tdodif.training.samples import (
 )
 from tdodif.training.session import Session
 
+LEAST_STEPS = 400  # with half as many, a small network stays well below its labels
+
 
 def train(job: TrainJob, workers: Workers) -> None:
     if job.target.labels and job.settings.target_weight:
@@ -57,7 +59,7 @@ def _train(session: Session, job: TrainJob) -> None:
     if steps is None:
         per_epoch = len(target.frames) / (settings.batch_size * session.processes)
         steps = math.ceil(
-            settings.epochs * per_epoch if settings.epochs else max(200, 2 * per_epoch)
+            settings.epochs * per_epoch if settings.epochs else max(LEAST_STEPS, 2 * per_epoch)
         )
     objective = SelfTraining(model, settings, balance).train()
     if settings.batch_norm == "frozen":

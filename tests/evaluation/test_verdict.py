@@ -23,7 +23,8 @@ def test_a_model_that_nears_the_teacher_is_said_to_have_gained():
     verdict = judge(2, rounds(10, 40, 45), {}, NAMES)
     assert verdict.agreements["round2"] == (45 / 50 + 50 / 55) / 2 * 100
     assert "helped" in verdict.findings[0]
-    assert (verdict.harms, verdict.advice) == ([], "Use round2/model.safetensors.")
+    assert not verdict.harms
+    assert verdict.advice.startswith("Use round2/model.safetensors. A few true labels")
 
 
 def test_a_drifting_run_raises_the_alarm_and_names_its_best_round():
