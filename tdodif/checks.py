@@ -87,7 +87,7 @@ def _implausible(seen: set[int], classes: Classes, role: str, by_guess: bool) ->
     like_label_ids = _ROAD_AS_LABEL_ID in seen and not seen & {_ROAD, IGNORE}
     if seen == {IGNORE} and role != "target":
         yield "has no labelled pixel. Check its labels, and `encoding`."
-    elif by_guess and seen <= {0, IGNORE} and 0 in seen:
+    elif by_guess and seen == {0, IGNORE}:
         yield (
             f"its masks hold only 0 and 255, which would be `{first}` and no label at all. If 255 "
             f"is a class, set `mapping: {{0: {first}, 255: {second}}}` or the like. If it is not, "

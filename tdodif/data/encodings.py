@@ -44,6 +44,11 @@ def settle_encoding(forms: Mapping[str, Form], classes: Classes, legend: Legend)
         return "colours"
     by_id, by_colour = legend.by_id("train_ids", classes), legend.by_colour(classes)
     used = {entry: path for path, form in sorted(forms.items()) for entry in sorted(form.used)}
+    if used.keys() == {(0, (0, 0, 0))} and not any(form.encoding for form in forms.values()):
+        raise UserError(
+            f"{min(forms)}: is all black, which is class 0 with `encoding: train_ids` but no label "
+            "with `encoding: colours`. Set one."
+        )
     strange = {colour: path for (_, colour), path in used.items() if colour not in by_colour}
     known = [(by_id.get(index), by_colour[c]) for index, c in used if c in by_colour]
     of_classes = [pair for pair in known if pair[1] != IGNORE]
