@@ -50,7 +50,7 @@ def folder(dataset: Dataset, role: str, sample: Sampler) -> Listing:
         companions = (dataset.labels, dataset.right, dataset.depth.folder)
         paths, listing.warnings = find_footage(root, skip=companions)
     beside = bool(dataset.labels) and Path(str(dataset.labels)).resolve() == Path(root).resolve()
-    if (masks := masks_among(paths, expected=beside)) and not dataset.labels:
+    if (masks := masks_among(paths, expected=beside)) and not beside:
         listing.warnings.append(f"left out {some(sorted(masks))}, as masks of other images.")
     videos = [path for path in paths if split_ending(path)[1] in VIDEO_ENDINGS]
     for path in sorted(set(paths) - masks - set(videos)):
