@@ -35,7 +35,8 @@ def test_the_page_in_a_browser(moved):
         )
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
     assert requests == [f"file://{alone}"]
-    expected = "scores changes shares predictions steps quality confusions features losses time"
+    expected = "scores changes shares labels-0 labels-1 labels-2 predictions steps quality"
+    expected += " confusions features losses time"
     assert drawn == expected.split()
     signals = rows(folder / "round2/signals.csv")
     assert all(0 < float(row["agreement"]) <= 100 for row in signals)

@@ -60,7 +60,7 @@ CHECK = Counter(frames=1)
         ),
         ({"superpixels": {"count": 50}}, DIFFUSION + Counter(superpixels=2)),
         ({"flow": {"max_side": 100}}, DIFFUSION + Counter(flow=2)),
-        ({"target": {"bonnet_rows": [90, 96]}}, THRESHOLDS + Counter(histogram=2)),
+        ({"target": {"bonnet_rows": [90, 96]}}, CHECK + THRESHOLDS + Counter(histogram=2)),
         ({"target": {"labels": None}}, CHECK + Counter(label_quality=1)),
         ({"test": None}, CHECK + Counter(evaluate=2, probe=3)),
         ({"allow_test_in_target": True}, CHECK + Counter(evaluate=3)),
