@@ -5,6 +5,8 @@ import importlib
 import os
 from pathlib import Path
 
+from tdodif.startup import keep_freed_memory
+
 PARTS = ("labels", "memory", "networks", "workflow", "footage", "flow_quality", "depth_quality")
 
 
@@ -18,6 +20,7 @@ def main() -> None:
     ]:
         parser.error(f"{given.data} lacks {', '.join(missing)}")
     os.environ.update(OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1", TQDM_DISABLE="1")
+    keep_freed_memory()  # as the stages do
     for part in given.parts or PARTS:
         print(f"\n| {part} | baseline | measured |\n|---|---|---|")
         for row in importlib.import_module(f"benchmarks.{part}").measure(given.data.resolve()):

@@ -74,6 +74,15 @@ def measure(data: Path, earlier: Path, share: float) -> Iterator[Row]:
     yield "loading a step at 1920x1080", f"{slow:.3f} s", f"{fast:.3f} s ({slow / fast:.1f}x)"
 
 
+def demo(earlier: Path) -> Iterator[Row]:
+    seconds = []
+    for checkout in (earlier, ASSETS):
+        with scratch():
+            Path("config.yaml").write_text((checkout / "config.yaml").read_text())
+            seconds.append(snakemake("round4/eval.csv", checkout=checkout)[0])
+    yield "the demo", f"{seconds[0]:.0f} s", f"{seconds[1]:.0f} s ({seconds[0] / seconds[1]:.1f}x)"
+
+
 def _one_thread(checkout: Path) -> dict[str, str]:
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TQDM_DISABLE"), "1")
     return {**limits, "PYTHONPATH": str(checkout)}
@@ -84,6 +93,8 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="holds camvid and real-fog")
     parser.add_argument("earlier", type=Path, help="a checkout to compare with")
     parser.add_argument("--share", type=float, default=1)
+    parser.add_argument("--demo", action="store_true", help="time the demo instead")
     given = parser.parse_args()
-    for row in measure(given.data.resolve(), given.earlier.resolve(), given.share):
+    data, earlier = given.data.resolve(), given.earlier.resolve()
+    for row in demo(earlier) if given.demo else measure(data, earlier, given.share):
         print(f"| {' | '.join(row)} |", flush=True)
