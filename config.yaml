@@ -31,4 +31,5 @@ teacher: null  # it would need a download
 augment: {crop: [96, 128], weather: 0}
 pretrain: {steps: 500}
 superpixels: {count: 150}
-train: {steps: 60}
+pseudo_labels: {portion: 0.7, floor: 0.9}  # with no teacher, only the surer labels help
+train: {steps: 60, restyle: 1}

@@ -13,13 +13,12 @@ COUNTS = 5, 10, 20
 
 
 def answer(root: Path) -> None:
-    for weather in ("fog", "dusk"):
-        masks = sorted(root.glob(f"data/camvid/{weather}/train/labels/*/*.png"))
-        for count in COUNTS:
-            folder = root / f"data/answers/{weather}-{count}"
-            folder.mkdir(parents=True, exist_ok=True)
-            for index in in_the_gaps(len(masks), (), count):
-                shutil.copyfile(masks[index], folder / masks[index].name)
+    masks = sorted(root.glob("data/camvid/fog/train/labels/*/*.png"))
+    for count in COUNTS:
+        folder = root / f"data/answers/fog-{count}"
+        folder.mkdir(parents=True, exist_ok=True)
+        for index in in_the_gaps(len(masks), (), count):
+            shutil.copyfile(masks[index], folder / masks[index].name)
 
 
 if __name__ == "__main__":

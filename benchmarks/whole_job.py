@@ -51,8 +51,12 @@ def run(data: Path, share: float, checkout: Path, cores: int) -> Counter[str]:
             parts = {*log.with_suffix("").parts}
             group = next((name for name, rules in GROUPS.items() if parts & {*rules}), "the rest")
             figures[group] += pd.read_csv(log, sep="\t")["s"].sum()
-        figures["mean IoU"] = float(read_table(Path("round4/eval.csv"))[-1]["iou"])
+        figures["mean IoU"] = _score()
     return figures
+
+
+def _score() -> float:
+    return float(read_table(Path("round4/eval.csv"))[-1]["iou"])
 
 
 def measure(data: Path, earlier: Path, share: float) -> Iterator[Row]:
@@ -75,11 +79,13 @@ def measure(data: Path, earlier: Path, share: float) -> Iterator[Row]:
 
 
 def demo(earlier: Path) -> Iterator[Row]:
-    seconds = []
+    seconds, scores = [], []
     for checkout in (earlier, ASSETS):
         with scratch():
             Path("config.yaml").write_text((checkout / "config.yaml").read_text())
             seconds.append(snakemake("round4/eval.csv", checkout=checkout)[0])
+            scores.append(f"{_score():.1f}")
+    yield "its mean IoU", scores[0], scores[1]
     yield "the demo", f"{seconds[0]:.0f} s", f"{seconds[1]:.0f} s ({seconds[0] / seconds[1]:.1f}x)"
 
 

@@ -19,12 +19,16 @@ augment: {crop: [192, 256]}
 sweep:
   variants:
     fog: {}
+    # ESPNetv2's other runs take half as many steps, which saves a processor some hours.
+    fog short: &short {train: {steps: 200}}
     dusk: &dusk
+      <<: *short
       target: {images: data/camvid/dusk/train/images}
       test:
         fog: null
         dusk: {images: data/camvid/dusk/test/images, labels: data/camvid/dusk/test/labels}
     real fog: &real_fog
+      <<: *short
       classes: cityscapes
       model:
         long_side: 768
@@ -37,48 +41,44 @@ sweep:
         real fog: {images: data/real-fog-test/images, labels: data/real-fog-test/labels}
       allow_test_in_target: true
 
-    fog alone: {source: null}
+    fog alone: {<<: *short, source: null}
     real fog alone: {<<: *real_fog, source: null, sweep: {last_round: 1}}
 
-    fog quarter: {target: {choose: {budget: 31}}}
+    fog quarter: {<<: *short, target: {choose: {budget: 31}}}
 
     # With a labelled source.
     dino fog: &dino
-      model: {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672, arguments: null,
-              checkpoint: null, mapping: null}
+      model: &small {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672, arguments: null,
+                     checkpoint: null, mapping: null}
       source: {images: data/camvid/day/images, labels: data/camvid/day/labels}
       test: {clear: null}
       augment: {crop: [336, 448]}
       pretrain: {steps: 1200}
       train: {steps: 100}
     dino dusk: &dino_dusk
-      <<: [*dusk, *dino]
+      <<: [*dino, *dusk]
       test:
         fog: null
         clear: null
         dusk: {images: data/camvid/dusk/test/images, labels: data/camvid/dusk/test/labels}
+    dino base fog: {<<: *dino, model: &base {<<: *small, name: timm/vit_base_patch14_dinov2.lvd142m}}
+    dino base dusk: {<<: *dino_dusk, model: *base}
 
-    # With a few of the target's true labels, and with all of them.
-    fog 10: &fog_10
+    # With ten of the target's true labels, and with all of them.
+    fog 10: &ten
+      <<: *short
       labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-10}
-    fog all: &fog_all
+    fog all: &all
+      <<: *short
       labelled: {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}
-    dusk 10: &dusk_10
-      <<: *dusk
-      labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-10}
-    dusk all: &dusk_all
-      <<: *dusk
-      labelled: {images: data/camvid/dusk/train/images, labels: data/camvid/dusk/train/labels}
     dino fog 5:
       <<: *dino
       labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-5}
-    dino fog 10: {<<: [*dino, *fog_10]}
+    dino fog 10: {<<: [*dino, *ten]}
     dino fog 20:
       <<: *dino
       labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-20}
-    dino fog all: {<<: [*dino, *fog_all]}
-    dino dusk 10: {<<: [*dino_dusk, *dusk_10]}
-    dino dusk all: {<<: [*dino_dusk, *dusk_all]}
+    dino fog all: {<<: [*dino, *all]}
 
     # A model left to its own most confident labels, as in tdodif 0.2.
     real fog drifting:
