@@ -1,4 +1,4 @@
-# The CamVid tables of docs/paper.md. Two to three hours on one core, with a 16 GB cache.
+# The CamVid tables of docs/paper.md. It takes some hours on a processor.
 #   snakemake --cores 8 round4/sweep.csv \
 #       --configfile examples/camvid-accuracy.yaml --directory runs/accuracy \
 #       --config data_root=/path/that/holds/camvid
