@@ -26,7 +26,7 @@ _NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 def _open(path: str | Path) -> Iterator[tuple[InputContainer, list[VideoStream]]]:
     try:
         # As a file object, so that FFmpeg takes no part of the name for a protocol.
-        with Path(path).open("rb") as file, av.open(file, "r", metadata_errors="ignore") as video:
+        with Path(path).open("rb") as file, av.open(file, "r") as video:
             streams = [s for s in video.streams.video if not s.disposition & _NO_FOOTAGE]
             if not (streams := [stream for stream in streams if stream.codec_context]):
                 raise ValueError("it has no picture")
