@@ -22,7 +22,7 @@ def _hash(*tensors: Tensor, salt: str = "") -> str:
 def _code() -> list[str]:
     """What else decides the features: the libraries, and the source that drives them."""
     sources = (Path(__file__).with_stem(stem) for stem in ("attention", "encoders", "windows"))
-    return [version("torch"), version("timm"), *map(hash_file, sources)]
+    return [version("torch"), version("timm"), *map(hash_file, [Path(__file__), *sources])]
 
 
 class FeatureCache:
@@ -40,7 +40,8 @@ class FeatureCache:
             return self.encoder(images)
         # One at a time even without a folder, so that the cache changes no rounding.
         per_image = [self._stored(image[None]) or self._new(image[None]) for image in images]
-        return [torch.cat(level).permute(0, 3, 1, 2) for level in zip(*per_image, strict=True)]
+        kind, levels = _half_type() or images.dtype, zip(*per_image, strict=True)
+        return [torch.cat(level).to(kind).permute(0, 3, 1, 2) for level in levels]
 
     @torch.no_grad()
     def fill(self, images: Tensor) -> None:
@@ -59,13 +60,18 @@ class FeatureCache:
         return [level for _, level in sorted((levels or {}).items())]
 
     def _new(self, image: Tensor) -> list[Tensor]:
-        """Each level as (1, h, w, C), in the type that the decoder would cast it to."""
-        kind = _half_type() or image.dtype
-        levels = [level.permute(0, 2, 3, 1).to(kind).contiguous() for level in self.encoder(image)]
+        """Each level as (1, h, w, C)."""
+        levels = [_halved(level.permute(0, 2, 3, 1)).contiguous() for level in self.encoder(image)]
         if self._disk and self._disk.has_room:
             named = {str(index): level for index, level in enumerate(levels)}
             self._disk.put(self._key(image), safetensors.torch.save(named))
         return levels
+
+
+def _halved(features: Tensor) -> Tensor:
+    """In 16 bits if they fit, so that the folder holds as much on any processor."""
+    rounded = features.to(_half_type() or torch.float16)
+    return rounded if rounded.isfinite().all() else features
 
 
 def _half_type() -> torch.dtype | None:

@@ -29,6 +29,21 @@ def test_a_network_that_names_no_encoder_cannot_freeze_one():
         initial_model(Model(name=TINY, freeze_encoder=True), CAMVID)
 
 
+@pytest.mark.parametrize(("largest", "bytes_each"), [(6e4, 2), (7e4, 4)])
+def test_features_take_16_bits_unless_they_would_overflow(
+    tmp_path, monkeypatch, largest, bytes_each
+):
+    monkeypatch.setenv("TDODIF_FEATURE_CACHE", str(tmp_path))
+    encoder = torch.nn.Module()
+    encoder.window, encoder.forward = None, lambda images: [images]
+    images = torch.linspace(1, largest, 30_000).view(1, 3, 100, 100)
+    for _ in ("encoded", "read back"):
+        [features] = feature_cache.FeatureCache("identity", encoder)(images)
+        torch.testing.assert_close(features, images, rtol=2**-11, atol=0)
+    [entry] = tmp_path.iterdir()
+    assert entry.stat().st_size == pytest.approx(bytes_each * images.numel(), abs=200)
+
+
 def test_features_cached_by_other_code_are_not_read(tmp_path, monkeypatch):
     monkeypatch.setenv("TDODIF_FEATURE_CACHE", str(tmp_path))
     for version in ("1", "1", "2"):
