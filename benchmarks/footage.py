@@ -106,7 +106,7 @@ def _film(name: str, paths: Sequence[Path]) -> None:
     with av.open(name, "w") as container:
         options = {"preset": "superfast", "crf": "23", "g": str(RATE), "bf": "0"}
         stream = container.add_stream("libx264", rate=RATE, options=options)
-        stream.width, stream.height = SIZE
+        stream.cctx.width, stream.cctx.height = SIZE
         for second, path in enumerate(paths):
             large = cv2.resize(read_image(path), np.add(SIZE, 4), interpolation=cv2.INTER_CUBIC)
             large = cv2.add(large, rng.integers(0, 4, large.shape, np.uint8))

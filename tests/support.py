@@ -174,8 +174,8 @@ def write_clip(path, images, times, rotation=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264rgb", rate=10, options={"crf": "0"})
-        stream.height, stream.width, stream.pix_fmt = *images[0].shape[:2], "rgb24"
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *images[0].shape[:2], "rgb24"
+        stream.cctx.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for image, time in zip(images, times, strict=True):
@@ -194,9 +194,9 @@ def write_tracks(path, tracks, rate=10, **settings):
     with av.open(str(path), "w") as container:
         streams = [container.add_stream("libx264", rate=rate) for _ in tracks]
         for stream, images in zip(streams, tracks, strict=True):
-            stream.height, stream.width = images[0].shape[:2]
+            stream.cctx.height, stream.cctx.width = images[0].shape[:2]
             for name, value in {"options": {"g": str(rate), "bf": "0"}, **settings}.items():
-                setattr(stream.codec_context, name, value)
+                setattr(stream.cctx, name, value)
         for stream, images in zip(streams, tracks, strict=True):
             for image in images:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))

@@ -28,9 +28,9 @@ def _open(path: str | Path) -> Iterator[tuple[InputContainer, list[VideoStream]]
         # As a file object, so that FFmpeg takes no part of the name for a protocol.
         with Path(path).open("rb") as file, av.open(file, "r") as video:
             streams = [s for s in video.streams.video if not s.disposition & _NO_FOOTAGE]
-            if not (streams := [stream for stream in streams if stream.codec_context]):
+            if not (streams := [stream for stream in streams if stream.cctx]):
                 raise ValueError("it has no picture")
-            if any(stream.width * stream.height > MAX_PIXELS for stream in streams):
+            if any(s.cctx.width * s.cctx.height > MAX_PIXELS for s in streams):
                 raise UserError(f"{path}: has over {MAX_PIXELS:,} pixels, the limit. Shrink it.")
             yield video, streams
     except (av.FFmpegError, OSError, ValueError) as error:
@@ -86,10 +86,10 @@ class Track:
     def _decoded(self) -> Iterator[av.VideoFrame]:
         with _open(self.path) as (video, streams):
             stream = streams[self.index]
-            stream.codec_context.thread_count = 1  # callers read several files at once
+            stream.cctx.thread_count = 1  # callers read several files at once
             for packet in chain(self._packets(video, stream), [None]):
                 try:
-                    frames = stream.codec_context.decode(packet)
+                    frames = stream.cctx.decode(packet)
                 except av.FFmpegError:
                     self.damaged, frames = True, []
                 for frame in frames:
@@ -144,7 +144,7 @@ def tracks_of(path: str | Path) -> list[Track]:
                 index,
                 rate=float(stream.guessed_rate or stream.average_rate or 25),
                 seconds=float((stream.duration or 0) * (stream.time_base or 0)) or whole,
-                size=(stream.height, stream.width),
+                size=(stream.cctx.height, stream.cctx.width),
                 pixel_aspect=float(stream.sample_aspect_ratio or 1),
             )
             for index, stream in enumerate(streams)
@@ -158,7 +158,7 @@ def write_video(path: Path, images: Iterable[np.ndarray], rate: float) -> None:
     height, width = (side + side % 2 for side in first.shape[:2])
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=Fraction(rate).limit_denominator(1001))
-        stream.height, stream.width, stream.pix_fmt = height, width, "yuv420p"
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = height, width, "yuv420p"
         for image in chain([first], remaining):
             frame = av.VideoFrame.from_ndarray(resize_image(image, (height, width)), format="rgb24")
             container.mux(stream.encode(frame))

@@ -123,7 +123,7 @@ def test_hd_video_has_its_colours_as_bt_709_defines_them(tmp_path):
     with av.open(str(tmp_path / "clip.mp4"), "w") as container:
         options = {"crf": "0", "x264-params": "colormatrix=bt709"}
         stream = container.add_stream("libx264", rate=1, options=options)
-        stream.height, stream.width, stream.pix_fmt = 64, 64, "yuv444p"
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = 64, 64, "yuv444p"
         container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="yuv444p")))
         container.mux(stream.encode())
     [image] = pictures(tmp_path / "clip.mp4")
