@@ -7,12 +7,14 @@ import numpy as np
 import tdodif
 from tdodif.config.base import merge
 from tdodif.data.manifest import read_manifest
+from tdodif.jobs import ReportJob
 from tdodif.store import DEPTH
-from tests.support import SIZE, TINY, planned, pngs, rows, run, save, snakemake, view
+from tests.support import SIZE, TINY, planned, pngs, rows, run, run_here, save, snakemake, view
 
 
-def test_corda_with_diffusion_and_rendered_fog(moved):
+def test_corda_with_diffusion_and_rendered_fog(moved, monkeypatch):
     folder, settings = moved
+    monkeypatch.chdir(folder)
     for index in range(6):
         (folder / "day/metres/drive").mkdir(parents=True, exist_ok=True)
         np.save(folder / f"day/metres/drive/{index}.npy", view(1, index).depth)
@@ -26,7 +28,10 @@ def test_corda_with_diffusion_and_rendered_fog(moved):
         "pseudo_labels": {"diffusion": ["spatial"]},
         "train": {"target_weight": 1},
     }
-    snakemake(folder, merge(settings, changes), "round1/report.html")
+    settings = merge(settings, changes)
+    rules = planned(folder, settings, "round1/report.html")
+    assert {"depth_model", "depth", "fog"} <= rules.keys()
+    run_here(settings, ReportJob, n=1)
     terms = ["step", "source", "source depth", "target", "mixed", "mixed depth"]
     assert list(rows(folder / "round1/losses.csv")[0]) == terms
     assert (folder / "round1/figures/attention.png").exists()

@@ -10,7 +10,7 @@ from tdodif.config import resolve
 from tdodif.config.base import merge
 from tdodif.config.variants import variants
 from tdodif.data.classes import CAMVID, CITYSCAPES
-from tdodif.jobs import EvaluateJob, ExportLabelsJob
+from tdodif.jobs import EvaluateJob, ExportLabelsJob, LabelSweepJob, TrainJob
 from tdodif.models.model_file import save_model
 from tests import look_alikes
 from tests.golden import stand_in_weights
@@ -84,17 +84,20 @@ def test_the_papers_own_networks_on_foggy_zurich(data, reference_data, tmp_path,
     shutil.rmtree(tmp_path)  # a gigabyte
 
 
-def test_the_papers_sweeps_share_one_dag(data, tmp_path):
+def test_the_papers_sweeps_share_one_dag(data, tmp_path, monkeypatch):
     """Every file is planned. The variants of Table III also label, and two of them train."""
     base = merge(EXAMPLES["foggy-zurich"], {**SMALL, "data_root": str(data)})
     for name, sweep in SWEEPS.items():
         plan = snakemake(tmp_path, merge(base, sweep), "round4/sweep.csv", "--dry-run")
         assert plan.count("rule flow:") == 1
         assert plan.count("rule pretrain:") == (5 if name == "five-seeds" else 1)
-    trained = "variants/CRST/round1/losses.csv", "variants/light-first/round1/losses.csv"
-    snakemake(tmp_path, merge(base, SWEEPS["paper-variants"]), "round1/label_sweep.csv", *trained)
+    monkeypatch.chdir(tmp_path)
+    swept = merge(base, SWEEPS["paper-variants"])
+    run_here(swept, LabelSweepJob, n=1)
+    for variant in ("CRST", "light-first"):
+        run_here(swept, TrainJob, run=f"variants/{variant}/", n=1)
     assert len({row["variant"] for row in rows(tmp_path / "round1/label_sweep.csv")}) == 9
-    assert "kl" in rows(tmp_path / trained[0])[0]
+    assert "kl" in rows(tmp_path / "variants/CRST/round1/losses.csv")[0]
     predicted = rows(tmp_path / "variants/light-first/round1/thresholds.csv")
     light = (data / "Foggy_Zurich/lists_file_names/RGB_light_filenames.txt").read_text().split()
     assert sum(int(row["pixels_predicted"]) for row in predicted) == len(light) * 96 * 128

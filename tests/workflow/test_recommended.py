@@ -7,14 +7,16 @@ import safetensors.torch
 import torch
 
 from tdodif.config.base import merge
+from tdodif.jobs import PretrainJob, TrainJob
 from tdodif.models.model_file import read_spec
-from tests.support import planned, rows, small_project, snakemake
+from tests.support import planned, rows, run_here, small_project
 
 # One plain step of SGD: what it takes to know a round's mean without seeing its steps.
 ONE_STEP = {"steps": 1, "optimizer": "sgd", "lr": 0.1}
 
 
-def test_round_1_starts_from_a_rehearsal_and_round_2_counts_half(tmp_path):
+def test_round_1_starts_from_a_rehearsal_and_round_2_counts_half(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     variants = {"last": {"train": {"average": False}}}
     settings = small_project(
         tmp_path,
@@ -24,7 +26,8 @@ def test_round_1_starts_from_a_rehearsal_and_round_2_counts_half(tmp_path):
         sweep={"variants": variants},
     )
     goals = "round2/model.safetensors", "variants/last/round2/model.safetensors"
-    snakemake(tmp_path, settings, *goals)
+    for run in ("", "variants/last/"):
+        run_here(settings, TrainJob, run=run, n=2)
 
     rehearsal = rows(tmp_path / "round0/rehearsed/losses.csv")
     assert (len(rehearsal), list(rehearsal[0])) == (30 // 8, ["step", "source"])
@@ -46,8 +49,11 @@ def test_round_1_starts_from_a_rehearsal_and_round_2_counts_half(tmp_path):
 
 
 @pytest.mark.parametrize(("encoder", "window"), [("test_vit", (96, 112)), ("test_resnet", None)])
-def test_only_a_transformer_keeps_the_crop_that_it_trained_on(tmp_path, encoder, window):
+def test_only_a_transformer_keeps_the_crop_that_it_trained_on(
+    tmp_path, monkeypatch, encoder, window
+):
+    monkeypatch.chdir(tmp_path)
     model = {"name": f"timm/{encoder}", "pretrained": False}
     changes = {"model": model, "augment": {"crop": [512, 112]}, "pretrain": {"steps": 1}}
-    snakemake(tmp_path, small_project(tmp_path, **changes), "round0/model.safetensors")
+    run_here(small_project(tmp_path, **changes), PretrainJob)
     assert read_spec(tmp_path / "round0/model.safetensors").window == window

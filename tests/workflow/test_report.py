@@ -5,7 +5,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tdodif.config.base import merge
-from tests.support import lacking, mean_score, rows, snakemake
+from tdodif.jobs import SweepJob
+from tests.support import lacking, mean_score, rows, run_here, snakemake
 
 HOSTILE = "<script>document.title='run'</script> $x^$"
 
@@ -46,10 +47,11 @@ def test_the_page_in_a_browser(moved):
     assert {f"{name}.png" for name in drawn} <= carried
 
 
-def test_a_sweep_gives_the_mean_and_deviation_over_seeds(moved):
+def test_a_sweep_gives_the_mean_and_deviation_over_seeds(moved, monkeypatch):
     folder, settings = moved
+    monkeypatch.chdir(folder)
     sweep = {"variants": {"=control": {"train": {"steps": 0}}}, "seeds": [0, 1]}
-    snakemake(folder, merge(settings, {"sweep": sweep}), "round1/sweep.csv")
+    run_here(merge(settings, {"sweep": sweep}), SweepJob, n=1)
     first, second = (
         mean_score(folder / f"variants/=control-seed{s}/round1/eval.csv") for s in "01"
     )
