@@ -16,13 +16,12 @@ from tdodif.files import atomic, write_json
 
 _HEADER = "# label:color_rgb:parts:actions"
 # CVAT escapes nothing, so a name may hold colons or start like a comment.
-_LABEL = re.compile(r"(?P<name>.+):(?P<colour>\s*\d+,\s*\d+,\s*\d+\s*|):[^:]*:[^:]*")
+_LABEL = re.compile(r"(?P<name>.+):(?P<colour>(?:\s*\d+\s*,){2}\s*\d+\s*|):[^:]*:[^:]*")
 
 
 def legend(text: str) -> Legend:
-    labels = [label for line in text.splitlines() if (label := _LABEL.fullmatch(line.strip()))]
     names: Legend = {}
-    for index, label in enumerate(labels):
+    for index, label in enumerate(_labels(text)):
         name = names[index] = label["name"]
         if label["colour"]:
             red, green, blue = map(int, label["colour"].split(","))
@@ -32,6 +31,14 @@ def legend(text: str) -> Legend:
                     "apart. Give one of them another colour in CVAT, and export again."
                 )
     return names
+
+
+def _labels(text: str) -> Iterator[re.Match[str]]:
+    for line in map(str.strip, text.splitlines()):
+        if label := _LABEL.fullmatch(line):
+            yield label
+        elif line and not line.startswith("#"):  # skipping it would renumber all that follow
+            raise UnusableError(f"has the line '{line}', which should be like 'road:128,64,128::'.")
 
 
 def write(folder: Path, labels: Mapping[str, np.ndarray], classes: Classes) -> None:

@@ -1,6 +1,5 @@
 """Users' own data: a folder of images and videos, a CSV table, and the rendered street."""
 
-import csv
 import difflib
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from tdodif.config.datasets import Dataset
 from tdodif.data.manifest import FILE_COLUMNS, Frame, sequences
 from tdodif.data.names import cameras, track_name
+from tdodif.data.spreadsheets import cells_under
 from tdodif.errors import UserError
 from tdodif.files import digest
 from tdodif.layouts.masks import masks_among
@@ -131,22 +131,16 @@ def table(dataset: Dataset, role: str) -> Listing:
 
 def _rows(manifest: Path) -> list[dict[str, str]]:
     try:
-        lines = manifest.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        text = manifest.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise UserError(
             f"{manifest.resolve()}: cannot be read ({error}). It must be a CSV file in UTF-8."
         ) from None
-    # Spreadsheets separate by comma, semicolon or tab, and may put a title above the header.
-    for start, line in enumerate(lines):
-        for delimiter in ",;\t":
-            header = [c.strip().lower() for c in next(csv.reader([line], delimiter=delimiter), [])]
-            if "image" not in header:
-                continue
-            _check_columns(manifest, header)
-            body = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-            rows = ([cell.strip() for cell in row] for row in body)
-            return [dict(zip(header, row, strict=False)) for row in rows if any(row)]
-    raise UserError(f"{manifest}: has no header with an `image` column. Add one.")
+    header, *rows = cells_under("image", text) or [[]]
+    if not header:
+        raise UserError(f"{manifest}: has no header with an `image` column. Add one.")
+    _check_columns(manifest, header)
+    return [dict(zip(header, row, strict=False)) for row in rows]
 
 
 def _check_columns(manifest: Path, header: list[str]) -> None:

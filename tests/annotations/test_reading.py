@@ -268,7 +268,7 @@ def test_another_size_is_refused(saved, document):
 
 
 def test_cvat_legend(saved):
-    text = "# label:color_rgb:parts:actions\r\nbackground:0,0,0::\r\n\r\n#1: a, b:1,2,3::\r\n"
+    text = "# label:color_rgb:parts:actions\r\nbackground:0,0,0::\r\n\r\n#1: a, b:1 , 2,3::\r\n"
     assert read_legend(saved(text, "labelmap.txt")) == {
         0: "background",
         (0, 0, 0): "background",
@@ -277,8 +277,15 @@ def test_cvat_legend(saved):
     }
 
 
-def test_roboflow_legend(saved):
-    text = "Pixel Value, Class\n0, background\n1, car, parked"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Pixel Value, Class\n0, background\n1, car, parked",
+        "Pixel Value; Class;\r\n0; background;\r\n1; car, parked;\r\n;;\r\n",
+        '"Class","Pixel Value","Note"\n"background","0","none"\n"car, parked","1",""',
+    ],
+)
+def test_roboflow_legend(saved, text):
     assert read_legend(saved(text, "_classes.csv")) == {0: "background", 1: "car, parked"}
 
 
@@ -295,6 +302,8 @@ def test_mapillary_legend(saved):
     [
         ("_classes.csv", "filename, cat, dog\na.jpg, 0, 1", "lists no classes"),
         ("labelmap.txt", "car:1,2,3::\nbus:1,2,3::", "'car' and 'bus' have the same colour"),
+        ("labelmap.txt", "car:1,2,3::\nbus:4,5\nvan:7,8,9::", "has the line 'bus:4,5'"),
+        ("_classes.csv", "Pixel Value, Class\n0, car\n, bus", "needs a whole number"),
         ("config.json", "{}", "'labels' is missing"),
     ],
 )
