@@ -5,6 +5,7 @@ It copies CamVid's true labels of just those frames to `data/answers`, for examp
 
 import shutil
 import sys
+from itertools import product
 from pathlib import Path
 
 from tdodif.footage.spacing import in_the_gaps
@@ -13,9 +14,9 @@ COUNTS = 5, 10, 20
 
 
 def answer(root: Path) -> None:
-    masks = sorted(root.glob("data/camvid/fog/train/labels/*/*.png"))
-    for count in COUNTS:
-        folder = root / f"data/answers/fog-{count}"
+    for target, count in product(("fog", "dusk"), COUNTS):
+        masks = sorted(root.glob(f"data/camvid/{target}/train/labels/*/*.png"))
+        folder = root / f"data/answers/{target}-{count}"
         folder.mkdir(parents=True, exist_ok=True)
         for index in in_the_gaps(len(masks), (), count):
             shutil.copyfile(masks[index], folder / masks[index].name)

@@ -64,21 +64,27 @@ sweep:
     dino base fog: {<<: *dino, model: &base {<<: *small, name: timm/vit_base_patch14_dinov2.lvd142m}}
     dino base dusk: {<<: *dino_dusk, model: *base}
 
-    # With ten of the target's true labels, and with all of them.
+    # With a few of the target's true labels, and with all of them.
     fog 10: &ten
       <<: *short
       labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-10}
     fog all: &all
       <<: *short
       labelled: {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}
-    dino fog 5:
-      <<: *dino
-      labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-5}
     dino fog 10: {<<: [*dino, *ten]}
-    dino fog 20:
-      <<: *dino
-      labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-20}
     dino fog all: {<<: [*dino, *all]}
+    dino dusk 5:
+      <<: *dino_dusk
+      labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-5}
+    dino dusk 10:
+      <<: *dino_dusk
+      labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-10}
+    dino dusk 20:
+      <<: *dino_dusk
+      labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-20}
+    dino dusk all:
+      <<: *dino_dusk
+      labelled: {images: data/camvid/dusk/train/images, labels: data/camvid/dusk/train/labels}
 
     # A model left to its own most confident labels, as in tdodif 0.2.
     real fog drifting:
