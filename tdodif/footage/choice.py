@@ -85,10 +85,12 @@ def ration(names: Sequence[str], uses: Sequence[list[Use]], kind: Use, budget: i
     counts, length = list(map(len, places)), min(BURST, budget)
     burst = np.concatenate([np.arange(count) // length for count in counts])
     phase = np.repeat([zlib.crc32(n.encode(errors="replace")) / 2**32 for n in names], counts)
+
+    def chosen(share: float) -> np.ndarray:
+        return np.floor((burst + 1) * share + phase) > np.floor(burst * share + phase)
+
     share = _SHARE_STEP ** math.floor(math.log(budget / total, _SHARE_STEP))
-    while (
-        kept := np.floor((burst + 1) * share + phase) > np.floor(burst * share + phase)
-    ).sum() > (budget):
+    while (kept := chosen(share)).sum() > budget:
         share *= _SHARE_STEP
     kept[:length] |= not kept.any()
     verdicts = iter(kept.tolist())

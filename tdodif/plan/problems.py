@@ -55,10 +55,7 @@ def _written() -> re.Pattern[str]:
     tops = {
         path.removeprefix("{run}").split("/")[0] for k in Job.kinds.values() for path in k.paths
     }
-    names = map(
-        re.escape,
-        [*tops - {"{model}"}, *_OTHER_OUTPUTS],
-    )
+    names = map(re.escape, [*tops - {"{model}"}, *_OTHER_OUTPUTS])
     return re.compile("|".join(names).replace(re.escape("{n}"), r"\d+"))
 
 
