@@ -67,7 +67,9 @@ def _grouped_dilated(images: Tensor, weight: Tensor, given: dict[str, Any]) -> T
 
 
 def _channel_sums(values: Tensor) -> Tensor:
-    """As a matrix product, which is several times faster than `sum` with channels last."""
+    """With channels last, a matrix product is several times faster than `sum`."""
+    if values.is_contiguous():
+        return values.sum((0, 2, 3))
     rows = values.permute(0, 2, 3, 1).flatten(0, 2)
     return (rows.new_ones(1, len(rows)) @ rows)[0]
 
@@ -106,12 +108,15 @@ class _PReLU(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, values: Tensor, weight: Tensor) -> Tensor:
-        negative, factor = values.clamp(max=0), weight.to(values.dtype).view(-1, 1, 1)
-        ctx.save_for_backward(negative, factor)
-        return values.relu().addcmul_(negative, factor)
+        ctx.save_for_backward(values, weight := weight.to(values.dtype))
+        return torch.prelu(values, weight)
 
     @staticmethod
     def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, Tensor]:
-        negative, factor = ctx.saved_tensors
-        by_weight = _channel_sums(slope * negative).float().sum_to_size(len(factor))
-        return torch.addcmul(slope, slope * negative.sign(), 1 - factor), by_weight
+        values, weight = ctx.saved_tensors
+        if slope.stride() != values.stride():  # one copy is faster than three mismatched passes
+            slope = torch.empty_like(values).copy_(slope)
+        above_zero = torch.ops.aten.threshold_backward(slope, values, 0)
+        below_zero = torch.sub(slope, above_zero, out=above_zero)
+        by_value = torch.addcmul(slope, below_zero, weight.view(-1, 1, 1) - 1)
+        return by_value, _channel_sums(below_zero.mul_(values)).float().sum_to_size(len(weight))

@@ -21,6 +21,8 @@ class WeightGradients:
         """As `conv2d`, but the backward pass only starts the work on `weight`'s gradient."""
         kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else images.dtype
         images, fixed = images.to(kind), weight.detach().to(kind)
+        if not fixed.is_contiguous():  # or else each of the three passes would reorder them
+            images = images.contiguous(memory_format=torch.channels_last)
         result = torch.conv2d(images, fixed, **options)
         result.register_hook(partial(self._start, weight, images.detach(), fixed, options))
         return result
