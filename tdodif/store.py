@@ -26,10 +26,9 @@ FORMAT_VERSION = 1
 _LOGIT_LEVELS = 400  # between a frame's likeliest and least likely class
 _FLOW_STEP = 1 / 16  # pixels
 
-_FOR_MAPS = {"shuffle": True, **hdf5plugin.Zstd(1)}
-# Packed values are noisy in their few lowest bits and zero in the rest. Sorted by bit, they
-# compress as well as by byte, and faster.
-_FOR_PACKED = hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.BITSHUFFLE)
+_FOR_MAPS = {**hdf5plugin.Zstd(1)}
+# Measured values are noisy only in their low bytes. Blosc sorts those apart faster than HDF5 does.
+_FOR_VALUES = hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.SHUFFLE)
 
 
 @dataclass(frozen=True)
@@ -140,13 +139,18 @@ def _key(name: str) -> str:
 
 def _pack(values: np.ndarray, step: float) -> np.ndarray:
     """(C, h, w) floats as whole steps, less the row above: small numbers that compress well."""
-    steps = np.rint(np.clip(values / np.float32(step), -32767, 32767)).astype(np.int16)
-    rise = np.diff(steps, axis=1, prepend=np.int16(0))
-    return ((rise << 1) ^ (rise >> 15)).view(np.uint16)  # zigzag: 0, -1, 1, -2 become 0, 1, 2, 3
+    packed = np.empty(values.shape, np.int16)
+    for plane, result in zip(values, packed, strict=True):  # each fits the processor's cache
+        steps = np.rint(np.clip(plane / np.float32(step), -32767, 32767)).astype(np.int16)
+        rise = np.diff(steps, axis=0, prepend=np.int16(0))
+        np.bitwise_xor(rise << 1, rise >> 15, result)  # zigzag: 0, -1, 1, -2 become 0, 1, 2, 3
+    return packed.view(np.uint16)
 
 
 def _unpack(packed: np.ndarray, step: float) -> np.ndarray:
-    steps = ((packed >> 1) ^ -(packed & 1)).view(np.int16)
+    steps = np.empty(packed.shape, np.int16)
+    for plane, result in zip(packed, steps.view(np.uint16), strict=True):
+        np.bitwise_xor(plane >> 1, -(plane & 1), result)
     for row in range(1, steps.shape[1]):  # far faster than cumsum along this axis
         steps[:, row] += steps[:, row - 1]
     return steps * np.float32(step)
@@ -175,8 +179,8 @@ def _decode_flow(arrays: Arrays) -> Flow:
     return Flow(vectors, arrays["confidence"] / np.float32(255))
 
 
-PREDICTIONS = Store("predictions", _encode_logits, _decode_logits, _FOR_PACKED)
-FLOW = Store("flow", _encode_flow, _decode_flow, _FOR_PACKED)
+PREDICTIONS = Store("predictions", _encode_logits, _decode_logits, _FOR_VALUES)
+FLOW = Store("flow", _encode_flow, _decode_flow, _FOR_VALUES)
 SUPERPIXELS = Store[np.ndarray]("superpixels", lambda ids: {"ids": ids}, lambda a: a["ids"])
 # One (H, W) uint8 map per step that ran, and "final".
 LABELS = Store[Arrays]("labels", dict, dict)
@@ -184,4 +188,5 @@ DEPTH = Store[np.ndarray](
     "depth",
     lambda metres: {"metres": np.where(metres > 6e4, np.inf, metres).astype(np.float16)},
     lambda arrays: arrays["metres"].astype(np.float32),
+    _FOR_VALUES,
 )

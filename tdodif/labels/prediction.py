@@ -3,18 +3,16 @@
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numba import njit
+
+from tdodif.labels.exponentials import lifted_exp, lifted_log
 
 # Confidence is the log-odds of the likeliest class, log(p / (1 - p)), because p itself rounds
 # to 1 on most of a road. It is kept as a 16-bit level, so that histograms of it are exact.
 LEVELS = 2**16
 _LEVELS_PER_UNIT = 512
 _LOWEST = -8  # 254 equally likely classes give -5.5
-
-_ROWS_AT_ONCE = 8  # of all classes' logits: few enough to stay in the processor's cache
-_SERIES = tuple(np.float32(1 / (32**n * math.factorial(n))) for n in range(4))
 
 
 class Prediction(NamedTuple):
@@ -39,36 +37,95 @@ def level_of_probability(probability: float) -> int:
 def decode(logits: np.ndarray, size: tuple[int, int] | None = None) -> Prediction:
     """Enlarge (C, h, w) logits bilinearly to `size`, without ever holding the enlarged logits."""
     logits = np.ascontiguousarray(logits, np.float32)
-    confidence = np.empty(size or logits.shape[1:], np.uint16)
-    return Prediction(logits, _decoded(logits, confidence.shape, confidence), confidence)
+    classes, confidence = (np.empty(size or logits.shape[1:], t) for t in (np.uint8, np.uint16))
+    _decode(logits, logits.max(axis=0), classes, confidence)
+    return Prediction(logits, classes, confidence)
 
 
 def likeliest_classes(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Just the `classes` that `decode` gives, at half of its cost."""
-    return _decoded(np.ascontiguousarray(logits, np.float32), size, None)
-
-
-def _decoded(
-    logits: np.ndarray, size: tuple[int, ...], confidence: np.ndarray | None
-) -> np.ndarray:
-    """The classes. It also fills in any `confidence`."""
-    (count, rows, _), (height, width) = logits.shape, size
-    # A ring of the rows that one strip needs, enlarged along x, for the kernel to blend along y.
-    wide = np.empty((math.ceil(_ROWS_AT_ONCE * rows / height) + 2, count, width), np.float32)
-    enlarged = 0
-
-    classes = np.empty((height, width), np.uint8)
-    for start in range(0, height, _ROWS_AT_ONCE):
-        strip = slice(start, start + _ROWS_AT_ONCE)
-        _, lowest, _ = _between(min(strip.stop, height) - 1, height, rows)
-        while enlarged <= lowest:
-            cv2.resize(logits[:, enlarged], (width, count), wide[enlarged % len(wide)])
-            enlarged += 1
-        margin, rivals = _rank(wide, rows, start, height, classes[strip], confidence is not None)
-        if confidence is not None:
-            odds = margin - cv2.log(rivals)
-            confidence[strip] = ((odds - _LOWEST) * _LEVELS_PER_UNIT).clip(0, LEVELS - 1)
+    """Just the `classes` that `decode` gives, at about half of its cost."""
+    logits, classes = np.ascontiguousarray(logits, np.float32), np.empty(size, np.uint8)
+    _decode(logits, logits.max(axis=0), classes, None)
     return classes
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _decode(
+    logits: np.ndarray, highest: np.ndarray, classes: np.ndarray, confidence: np.ndarray | None
+) -> None:
+    """Fill in the maps. The inner loops take one pixel from each gap between two cells of a row,
+    so that they read neighbouring logits and compile to vector instructions."""
+    (count, _, cells), (height, width) = logits.shape, classes.shape
+    columns, weights = _pixels_by_gap(width, cells)
+    row = np.empty((count, cells + 2), np.float32)
+    for y in range(height):
+        _blend_row(logits, highest, y, height, row)
+        for turn in range(len(columns)):
+            winners, levels = _rank(row, weights[turn], confidence)
+            _scatter(winners, columns[turn], classes[y])
+            if confidence is not None:
+                _scatter(levels, columns[turn], confidence[y])
+
+
+@njit(cache=True, nogil=True)
+def _scatter(values: np.ndarray, columns: np.ndarray, pixels: np.ndarray) -> None:
+    for gap in range(len(columns)):
+        if columns[gap] < len(pixels):
+            pixels[columns[gap]] = values[gap]
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _rank(
+    row: np.ndarray, weights: np.ndarray, wanted: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The class of one pixel in each gap of a row and, if `wanted`, its confidence level."""
+    gaps = len(weights)
+    best, rivals = np.full(gaps, -np.inf, np.float32), np.zeros(gaps, np.float32)
+    winners, levels = np.zeros(gaps, np.int32), np.empty(gaps, np.int32)
+    for c in range(len(row)):
+        left, right = row[c, :-1], row[c, 1:]
+        for g in range(gaps):
+            value, leader = _blend(left[g], right[g], weights[g]), best[g]
+            # No store is conditional, which would be slow on AMD without AVX-512.
+            winners[g] = max(winners[g], np.int32(c) if value > leader else np.int32(0))
+            best[g] = max(value, leader)
+            if wanted is not None:
+                rivals[g] += lifted_exp(min(value, leader))
+    for g in range(gaps if wanted is not None else 0):
+        above_lowest = best[g] - lifted_log(rivals[g]) - np.float32(_LOWEST)
+        steps = above_lowest * np.float32(_LEVELS_PER_UNIT)
+        levels[g] = np.int32(min(max(steps, np.float32(0)), np.float32(LEVELS - 1)))
+    return winners, levels
+
+
+@njit(cache=True, nogil=True)
+def _pixels_by_gap(width: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """(turns, cells + 1): the pixels before, between and after a row's cells, with `width` where
+    a gap has no more, and the weight of the cell that follows each."""
+    turns = -(-width // cells)
+    columns = np.full((turns, cells + 1), width, np.uint32)
+    weights, taken = np.zeros(columns.shape, np.float32), np.zeros(cells + 1, np.int64)
+    for x in range(width):
+        gap, beyond = divmod((2 * x + 1) * cells + width, 2 * width)
+        columns[taken[gap], gap], weights[taken[gap], gap] = x, beyond / (2 * width)
+        taken[gap] += 1
+    return columns, weights
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _blend_row(
+    logits: np.ndarray, highest: np.ndarray, y: int, height: int, row: np.ndarray
+) -> None:
+    """Fill in `row` with the cells at a pixel's height, and with the outermost ones twice. They are
+    lowered to at most 0, which softmax cannot tell."""
+    count, rows, cells = logits.shape
+    above, below, down = _between(y, height, rows)
+    ceiling = _blend(highest[above], highest[below], down)
+    for c in range(count):
+        upper, lower, inner = logits[c, above], logits[c, below], row[c, 1:]
+        for x in range(cells):
+            inner[x] = _blend(upper[x], lower[x], down) - ceiling[x]
+        row[c, 0], row[c, -1] = row[c, 1], row[c, -2]
 
 
 @njit(cache=True, nogil=True)
@@ -79,54 +136,9 @@ def _between(pixel: int, pixels: int, cells: int) -> tuple[int, int, np.float32]
     return first, min(first + 1, cells - 1), np.float32(position - first)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def _rank(
-    wide: np.ndarray, cells: int, start: int, height: int, classes: np.ndarray, with_rivals: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fill in a strip's `classes`. Return the winner's lead over the runner-up, and the summed
-    probability of all its rivals as a multiple of the runner-up's."""
-    ring, count, width = wide.shape
-    margin = np.empty(classes.shape, np.float32)
-    rivals = np.zeros(classes.shape, np.float32)
-    for y in range(len(classes)):
-        above, below, weight = _between(start + y, height, cells)
-        upper, lower = wide[above % ring], wide[below % ring]
-        best = np.full(width, -np.inf, np.float32)
-        second = best.copy()
-        winner = np.zeros(width, np.int32)
-        for c in range(count):
-            for x in range(width):
-                value, leader = _blend(upper[c, x], lower[c, x], weight), best[x]
-                # Written so that no store is conditional, which is slow on AMD without AVX-512.
-                second[x] = min(leader, max(value, second[x]))
-                winner[x] = max(winner[x], np.int32(c) if value > leader else np.int32(0))
-                best[x] = max(value, leader)
-        for c in range(count if with_rivals else 0):
-            for x in range(width):
-                rivals[y, x] += _exp_up_to_one(_blend(upper[c, x], lower[c, x], weight) - second[x])
-        for x in range(width):
-            classes[y, x] = winner[x]
-            margin[y, x] = best[x] - second[x]
-            rivals[y, x] = max(rivals[y, x] - 1, 1)  # the winner was counted as 1
-    return margin, rivals
-
-
 @njit(cache=True, nogil=True)
 def _blend(first: np.float32, second: np.float32, weight: np.float32) -> np.float32:
     return first + weight * (second - first)
-
-
-@njit(cache=True, nogil=True)
-def _exp_up_to_one(power: np.float32) -> np.float32:
-    """min(exp(power), 1) to within 1e-5, in arithmetic that compiles to vector instructions.
-
-    It is the cubic Taylor series of exp(power / 32), raised to the 32nd power.
-    """
-    x = max(min(power, np.float32(0)), np.float32(-30))
-    result = _SERIES[0] + x * (_SERIES[1] + x * (_SERIES[2] + x * _SERIES[3]))
-    for _ in range(5):
-        result *= result
-    return result
 
 
 @njit(cache=True, nogil=True)

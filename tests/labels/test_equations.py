@@ -10,7 +10,7 @@ import torch
 import tdodif
 from tdodif.data import street
 from tdodif.data.maps import Flow
-from tdodif.labels.prediction import LEVELS, log_odds
+from tdodif.labels.prediction import LEVELS, likeliest_classes, log_odds
 from tdodif.labels.temporal import NO_MATCH, warp_labels
 
 IGNORE, CLASSES, SIZE = 255, 5, (23, 31)
@@ -66,25 +66,27 @@ def test_eq2_a_lone_class_is_certain():
     assert (prediction.confidence == LEVELS - 1).all()
 
 
-@pytest.mark.parametrize("height", [1, 9, 20, 49, 50, 77, 200])
-def test_eq2_strips_join_at_any_scale(height):
-    logits = np.random.default_rng(height).normal(0, 3, (CLASSES, 50, 8)).astype(np.float32)
-    size = height, 19
-    enlarged = torch.nn.functional.interpolate(torch.tensor(logits)[None], size, mode="bilinear")
-    np.testing.assert_array_equal(tdodif.decode(logits, size).classes, enlarged[0].argmax(0))
+@pytest.mark.parametrize("side", [1, 9, 20, 49, 50, 77, 200])
+@pytest.mark.parametrize(("centre", "spread"), [(0, 3), (500, 3), (-500, 30)])
+def test_eq2_holds_at_any_scale_of_the_frame_and_of_the_logits(side, centre, spread):
+    logits = np.random.default_rng(side).normal(centre, spread, (CLASSES, 50, 50)).astype("f4")
+    size, exact = (side, 201 - side), torch.tensor(logits)[None].double()
+    ranked, order = torch.nn.functional.interpolate(exact, size, mode="bilinear")[0].sort(0)
+    odds = (ranked[-1] - ranked[:-1].logsumexp(0)).clamp(max=log_odds(LEVELS - 1))
+    prediction, untied = tdodif.decode(logits, size), ranked[-1] - ranked[-2] > 1e-3
+    np.testing.assert_array_equal(prediction.classes[untied], order[-1][untied])
+    np.testing.assert_array_equal(likeliest_classes(logits, size), prediction.classes)
+    np.testing.assert_allclose(log_odds(prediction.confidence), odds, atol=3e-3)
 
 
-def test_eq2_needs_no_more_working_memory_for_a_taller_frame():
-    def working_bytes(height):
-        logits = np.zeros((150, height // 4, 32), np.float32)
-        tracemalloc.start()
-        prediction = tdodif.decode(logits, (height, 128))
-        _, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return peak - prediction.classes.nbytes - prediction.confidence.nbytes
-
-    tdodif.decode(np.zeros((2, 2, 2), np.float32))  # compiling takes memory too
-    assert working_bytes(1024) < 1.05 * working_bytes(32) < 2e6
+def test_eq2_works_in_far_less_memory_than_the_coarse_logits_take():
+    logits = np.zeros((150, 256, 32), np.float32)
+    tdodif.decode(logits[:2, :2, :2])  # compiling takes memory too
+    tracemalloc.start()
+    prediction = tdodif.decode(logits, (1024, 128))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak - prediction.classes.nbytes - prediction.confidence.nbytes < logits.nbytes / 50
 
 
 @seeds
