@@ -148,9 +148,7 @@ def _pack(values: np.ndarray, step: float) -> np.ndarray:
 
 
 def _unpack(packed: np.ndarray, step: float) -> np.ndarray:
-    steps = np.empty(packed.shape, np.int16)
-    for plane, result in zip(packed, steps.view(np.uint16), strict=True):
-        np.bitwise_xor(plane >> 1, -(plane & 1), result)
+    steps = ((packed >> 1) ^ -(packed & 1)).view(np.int16)
     for row in range(1, steps.shape[1]):  # far faster than cumsum along this axis
         steps[:, row] += steps[:, row - 1]
     return steps * np.float32(step)

@@ -14,6 +14,11 @@ os.environ.pop("TDODIF_FEATURE_CACHE", None)
 cv2.setNumThreads(1)
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, because some tests mostly wait, as for SLURM."""
+    return os.cpu_count() + 1
+
+
 def pytest_collection_modifyitems(items):
     """The whole demo goes first, or the other processes would end up waiting for it."""
     items.sort(key=lambda item: "[wheel]" not in item.name)

@@ -43,7 +43,7 @@ def decode(logits: np.ndarray, size: tuple[int, int] | None = None) -> Predictio
 
 
 def likeliest_classes(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Just the `classes` that `decode` gives, at about half of its cost."""
+    """Just the `classes` that `decode` gives, at half of its cost."""
     logits, classes = np.ascontiguousarray(logits, np.float32), np.empty(size, np.uint8)
     _decode(logits, logits.max(axis=0), classes, None)
     return classes
@@ -76,9 +76,9 @@ def _scatter(values: np.ndarray, columns: np.ndarray, pixels: np.ndarray) -> Non
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def _rank(
-    row: np.ndarray, weights: np.ndarray, wanted: np.ndarray | None
+    row: np.ndarray, weights: np.ndarray, confidence: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The class of one pixel in each gap of a row and, if `wanted`, its confidence level."""
+    """The class of one pixel in each gap of a row and, for any `confidence` map, its level."""
     gaps = len(weights)
     best, rivals = np.full(gaps, -np.inf, np.float32), np.zeros(gaps, np.float32)
     winners, levels = np.zeros(gaps, np.int32), np.empty(gaps, np.int32)
@@ -89,9 +89,9 @@ def _rank(
             # No store is conditional, which would be slow on AMD without AVX-512.
             winners[g] = max(winners[g], np.int32(c) if value > leader else np.int32(0))
             best[g] = max(value, leader)
-            if wanted is not None:
+            if confidence is not None:  # decided when it compiles
                 rivals[g] += lifted_exp(min(value, leader))
-    for g in range(gaps if wanted is not None else 0):
+    for g in range(0 if confidence is None else gaps):
         above_lowest = best[g] - lifted_log(rivals[g]) - np.float32(_LOWEST)
         steps = above_lowest * np.float32(_LEVELS_PER_UNIT)
         levels[g] = np.int32(min(max(steps, np.float32(0)), np.float32(LEVELS - 1)))
@@ -120,7 +120,7 @@ def _blend_row(
     lowered to at most 0, which softmax cannot tell."""
     count, rows, cells = logits.shape
     above, below, down = _between(y, height, rows)
-    ceiling = _blend(highest[above], highest[below], down)
+    ceiling = highest[above] + down * (highest[below] - highest[above])
     for c in range(count):
         upper, lower, inner = logits[c, above], logits[c, below], row[c, 1:]
         for x in range(cells):

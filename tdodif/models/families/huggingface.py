@@ -81,7 +81,7 @@ class HuggingFace(Adapter):
         # Files before version 3 have no processor, and hold the in-memory names of their day.
         if spec.huggingface_processor is None:
             spec.huggingface_processor = {}
-            return cls(BY_PIXEL[type(config)](config)).load(weights, origin)  # type: ignore[operator]
+            return cls(BY_PIXEL[type(config)](config)).load(weights, origin)
         return _load(config, origin, weights)
 
     def weights(self) -> dict[str, Tensor]:
