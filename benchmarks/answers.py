@@ -5,16 +5,15 @@ It copies CamVid's true labels of just those frames to `data/answers`, for examp
 
 import shutil
 import sys
-from itertools import product
 from pathlib import Path
 
 from tdodif.footage.spacing import in_the_gaps
 
-COUNTS = 5, 10, 20
+ANSWERED = ("fog", 10), ("dusk", 5), ("dusk", 10), ("dusk", 20)
 
 
 def answer(root: Path) -> None:
-    for target, count in product(("fog", "dusk"), COUNTS):
+    for target, count in ANSWERED:
         masks = sorted(root.glob(f"data/camvid/{target}/train/labels/*/*.png"))
         folder = root / f"data/answers/{target}-{count}"
         folder.mkdir(parents=True, exist_ok=True)

@@ -50,7 +50,7 @@ def main(folder: Path, data_root: Path) -> None:
         print(f"{title}: Spearman {spearmanr(*pairs)[0]:.2f} over {len(pairs[0])} changes")
 
     by_title = {run.title: run for run in runs}
-    verdict = _verdict(by_title["real fog drifting"], by_title["real fog"])
+    verdict = _verdict(by_title["real fog drifting"], by_title["real fog averaged"])
     print(verdict.agreements, *verdict.findings, *verdict.harms, verdict.advice, sep="\n")
 
 

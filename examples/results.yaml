@@ -27,8 +27,22 @@ sweep:
       test:
         fog: null
         dusk: {images: data/camvid/dusk/test/images, labels: data/camvid/dusk/test/labels}
-    real fog: &real_fog
+    real fog:
       <<: *short
+      target: {images: data/real-fog}
+      test:
+        fog: null
+        clear: null
+        real fog:
+          images: data/real-fog-test/images
+          labels: data/real-fog-test/labels
+          mapping: {0: road, 2: building, 5: pole, 8: tree, 9: tree, 10: sky}
+      allow_test_in_target: true
+
+    # With the mean over the rounds' steps, and changes to that.
+    fog averaged: &averaged {train: {steps: 200, average: true}}
+    real fog averaged: &real_fog
+      <<: *averaged
       classes: cityscapes
       model:
         long_side: 768
@@ -41,10 +55,9 @@ sweep:
         real fog: {images: data/real-fog-test/images, labels: data/real-fog-test/labels}
       allow_test_in_target: true
 
-    fog alone: {<<: *short, source: null}
+    fog alone: {<<: *averaged, source: null}
     real fog alone: {<<: *real_fog, source: null, sweep: {last_round: 1}}
-
-    fog quarter: {<<: *short, target: {choose: {budget: 31}}}
+    fog quarter: {<<: *averaged, target: {choose: {budget: 31}}}
 
     # With a labelled source.
     dino fog: &dino
@@ -66,10 +79,10 @@ sweep:
 
     # With a few of the target's true labels, and with all of them.
     fog 10: &ten
-      <<: *short
+      <<: *averaged
       labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-10}
     fog all: &all
-      <<: *short
+      <<: *averaged
       labelled: {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}
     dino fog 10: {<<: [*dino, *ten]}
     dino fog all: {<<: [*dino, *all]}

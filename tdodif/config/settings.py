@@ -112,8 +112,9 @@ class Train(Optimiser):
     """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
     and ends by re-estimating the statistics on the target. `frozen` keeps them. By default `joint`
     if the source has labels, and otherwise `frozen`."""
-    average: bool = True
-    """Round N's model is the mean over the steps of rounds 1 to N, rather than the last step's."""
+    average: bool | None = None
+    """Round N's model is the mean over the steps of rounds 1 to N, rather than the last step's.
+    By default, only without a teacher. With one, round N trains at 1/N of `lr` instead."""
     restyle: Share = 0.5
     """The share of source crops that take a random target frame's local colour and contrast,
     and a camera's noise."""

@@ -48,6 +48,7 @@ class AdaptingJob(TrainingJob):
     depth: dict[str, Made] = {}  # by data set
     settings: Train
     n: int = 0
+    rate_share: float = 1  # of the settings' learning rate
 
     @classmethod
     def stage(cls) -> str:

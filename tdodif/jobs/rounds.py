@@ -40,7 +40,10 @@ class TrainJob(AdaptingJob):
                 "model.name: an ONNX file cannot train. Ask for round1/labels, or use `recipe: "
                 "recommended` with a teacher, whose `teacher.student` then takes over."
             )
-        settings = with_batch_norm(run, config.train)
+        settings, taught = with_batch_norm(run, config.train), has_teacher(run)
+        # The mean guards against drift. Under a teacher it would only hold the model back.
+        if settings.average is None:
+            settings = settings.model_copy(update={"average": not taught})
         target = Target(selection=select(run, part, "image"), bonnet=hidden(run))
         depth = {}
         if settings.steps != 0:
@@ -53,8 +56,15 @@ class TrainJob(AdaptingJob):
             if settings.depth_weight:
                 keys = (*config.sources, "target")
                 depth = {key: run.shards(DepthJob, Part(key), key=key) for key in keys}
-        model = _start_of(run, n)
-        return cls(**training(run), model=model, target=target, depth=depth, settings=settings, n=n)
+        return cls(
+            **training(run),
+            model=_start_of(run, n),
+            target=target,
+            depth=depth,
+            settings=settings,
+            n=n,
+            rate_share=1 / n if taught and not settings.average else 1,
+        )
 
 
 class PredictJob(Job):
@@ -91,7 +101,7 @@ class TeacherPredictJob(PredictJob):
 
 class HistogramJob(Job):
     paths = ("{run}round{n}/histograms/{shard}.h5",)
-    version = 2
+    version = 3
 
     target: Selection
     predictions: Made

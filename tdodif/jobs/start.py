@@ -147,12 +147,13 @@ class RehearseJob(AdaptingJob):
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        settings = run.config.rehearse.model_dump() | {"steps": _rehearsal_steps(run)}
+        given = run.config.rehearse.model_dump() | {"steps": _rehearsal_steps(run)}
+        settings = Train(**given, restyle=1, target_weight=0, average=True)
         return cls(
             **training(run),
             model=weights(run, _trainable(run)),
             target=Target(selection=_target(run)),
-            settings=with_batch_norm(run, Train(**settings, restyle=1, target_weight=0)),
+            settings=with_batch_norm(run, settings),
         )
 
 

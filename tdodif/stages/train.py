@@ -65,7 +65,7 @@ def _train(session: Session, job: TrainJob) -> None:
     if settings.batch_norm == "frozen":
         freeze_statistics(objective)
     batches = Batches(domains, settings.batch_size, [seed, n])
-    history = session.fit(objective, batches, settings, steps, 1000 * seed + n)
+    history = session.fit(objective, batches, settings, steps, 1000 * seed + n, job.rate_share)
 
     if objective.mean:
         objective.mean.copy_to(model, share=1 / max(1, n))  # the rounds before it count as much

@@ -40,6 +40,7 @@ class Session:
         settings: Optimiser,
         steps: int,
         seed: int,
+        rate_share: float = 1,
     ) -> list[dict[str, float]]:
         model, cores = objective.model, self.cores // self.processes
         loaders = max(0, cores - self.threads)
@@ -52,7 +53,7 @@ class Session:
             make_optimizer(model, settings),
             steps=steps,
             seed=seed,
-            rate_factor=partial(rate_factor, power=settings.lr_decay),
+            rate_factor=lambda elapsed: rate_share * rate_factor(elapsed, settings.lr_decay),
             after_step=objective.after_step,
             loader_workers=loaders,
             saved=self.progress,

@@ -5,6 +5,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import safetensors.torch
+import torch
 from PIL import Image
 
 import tdodif
@@ -70,6 +72,25 @@ def test_the_model_teaches_the_teacher_and_both_label_the_target(settings, tmp_p
     assert rows == ["round0", "round0/renormalised", "teacher", "round1"]
     assert "agreement" in verdict
     assert verdict.splitlines()[-1].startswith("Use round")
+
+
+def test_a_taught_model_keeps_its_last_step_and_halves_its_rate_in_round_2(settings):
+    def trained(n, **train):
+        one_step = {"steps": 1, "optimizer": "sgd", "lr": 0.1} | train
+        return Plan(merge(settings, {"train": one_step})).job(TrainJob, {"n": n})
+
+    def bias(job):
+        return safetensors.torch.load_file(job.output)["network.classifier.bias"]
+
+    first, second = trained(1), trained(2)
+    for job in all_jobs(second):
+        run_job(job)
+    start, slowed = bias(first), bias(second)
+    run_job(second.model_copy(update={"rate_share": 1}))
+    assert not torch.allclose(start, slowed, atol=1e-4, rtol=0)
+    torch.testing.assert_close(slowed, (start + bias(second)) / 2, atol=1e-6, rtol=0)
+    assert first.settings.average is False
+    assert trained(2, average=True).rate_share == 1
 
 
 def test_without_a_source_the_surest_half_of_each_class_serves(settings, tmp_path):
