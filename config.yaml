@@ -25,11 +25,11 @@ test:
     layout: street
     street: {seed: 3, frames: 32, fog: 0.04}
 
-# A network this small trains from scratch on a laptop.
-model: {name: timm/resnet10t, pretrained: false}
+# timm's smallest ResNet, which trains from scratch on a laptop.
+model: {name: timm/test_resnet, pretrained: false}
 teacher: null  # it would need a download
 augment: {crop: [96, 128], weather: 0}
 pretrain: {steps: 500}
 superpixels: {count: 150}
 pseudo_labels: {portion: 0.7, floor: 0.9}  # with no teacher, only the surer labels help
-train: {steps: 60, restyle: 1}
+train: {steps: 40, restyle: 1}
