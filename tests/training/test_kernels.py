@@ -68,3 +68,19 @@ def test_gradients_from_spare_threads_have_the_same_bits(layout):
     torch.testing.assert_close(*gradients[1:], atol=0, rtol=0)
     for torchs, ours in zip(*gradients[:2], strict=True):
         assert (torchs - ours).norm() <= 0.01 * torchs.norm() + 1e-4, "16 bits round sums otherwise"
+
+
+@pytest.mark.parametrize("kind", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_prelu_in_bfloat16_equals_torchs_own_in_either_layout(kind, layout, monkeypatch):
+    monkeypatch.setattr(kernels, "mixed_precision", lambda _: torch.autocast("cpu"))
+    torch.manual_seed(0)
+    layer, slope = nn.PReLU(6), torch.randn(2, 6, 13, 16).bfloat16()
+    images = torch.randn(slope.shape).to(kind, memory_format=layout).requires_grad_()
+    gradients = []
+    for context in (kernels.training_kernels(images.device), torch.autocast("cpu")):
+        with context:
+            values = layer(images)
+        gradients.append(torch.autograd.grad(values, [images, layer.weight], slope))
+    for ours, torchs in zip(*gradients, strict=True):
+        assert (ours - torchs).norm() < 0.02 * torchs.norm()
