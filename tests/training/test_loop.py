@@ -150,7 +150,7 @@ def test_a_round_moves_weights_and_statistics_towards_their_mean(share, expected
             torch.nn.init.constant_(tensor, value)
 
     set_to(7.0)
-    trained = SelfTraining(model, Train(), torch.ones(8))
+    trained = SelfTraining(model, Train(average=True), torch.ones(8))
     for step, value in enumerate([1.0, 2.0, 6.0]):
         set_to(value)
         trained.after_step(step)
