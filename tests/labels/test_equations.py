@@ -66,6 +66,14 @@ def test_eq2_a_lone_class_is_certain():
     assert (prediction.confidence == LEVELS - 1).all()
 
 
+@pytest.mark.parametrize("height", [1, 9, 20, 49, 50, 77, 200])
+def test_eq2_every_pixel_has_torchs_class_at_any_scale(height):
+    logits = np.random.default_rng(height).normal(0, 3, (CLASSES, 50, 8)).astype(np.float32)
+    size = height, 19
+    enlarged = torch.nn.functional.interpolate(torch.tensor(logits)[None], size, mode="bilinear")
+    np.testing.assert_array_equal(tdodif.decode(logits, size).classes, enlarged[0].argmax(0))
+
+
 @pytest.mark.parametrize("side", [1, 9, 20, 49, 50, 77, 200])
 @pytest.mark.parametrize(("centre", "spread"), [(0, 3), (500, 3), (-500, 30)])
 def test_eq2_holds_at_any_scale_of_the_frame_and_of_the_logits(side, centre, spread):

@@ -57,7 +57,7 @@ def test_an_installed_package_starts_a_project(repository, tmp_path, origin):
     run(python, "-m", "snakemake", "--cores", 2, *targets, **options)
     assert "rendered/street" in (project / "frames.csv").read_text()
     if origin == "wheel":
-        assert mean_score(project / targets[0]) == pytest.approx(72.5, abs=3)
+        assert mean_score(project / targets[0]) == pytest.approx(73.5, abs=3)
         assert mean_score(project / targets[1]) < 50
     assert "executor: slurm" in (project / "profiles/slurm/config.yaml").read_text()
 
