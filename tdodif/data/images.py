@@ -1,6 +1,6 @@
 """Reading, resizing and writing images. Sizes are (height, width) everywhere."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ MAX_PIXELS = 50_000_000  # 8K video has 33 million
 JPEG_QUALITY = 95  # finer than the video that such frames come from
 
 Size = tuple[int, int]
+Window = tuple[slice, slice]  # of rows and columns
 
 
 @contextmanager
@@ -40,8 +41,17 @@ def image_size(path: str | Path) -> Size:
         return (image.width, image.height) if on_its_side else (image.height, image.width)
 
 
-def read_image(path: str | Path, at_least: Size | None = None) -> np.ndarray:
-    """The upright image: (H, W, 3) uint8 RGB. With `at_least`, a JPEG may come smaller."""
+def _whole(size: Size) -> Window:
+    return slice(0, size[0]), slice(0, size[1])
+
+
+def read_image(
+    path: str | Path, at_least: Size | None = None, window: Callable[[Size], Window] = _whole
+) -> np.ndarray:
+    """The upright image: (H, W, 3) uint8 RGB. With `at_least`, a JPEG may come smaller.
+
+    `window` is given the size that it comes in, and names the part that is wanted.
+    """
     with open_image(path) as image:
         if at_least:
             short, long = sorted(at_least)  # whichever way up it is stored
@@ -53,11 +63,14 @@ def read_image(path: str | Path, at_least: Size | None = None) -> np.ndarray:
             flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
             if (bgr := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
                 raise ValueError("it does not decode")
-            return _as_bytes(bgr[..., ::-1])
+            return _as_bytes(bgr[..., ::-1])[window(bgr.shape[:2])]
         ImageOps.exif_transpose(image, in_place=True)
+        rows, columns = window((image.height, image.width))
         if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip
-            return np.repeat(_as_bytes(np.array(image))[..., None], 3, axis=2)
-        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+            return np.repeat(_as_bytes(np.array(image))[rows, columns, None], 3, axis=2)
+        box = columns.start, rows.start, columns.stop, rows.stop
+        part = image if box == (0, 0, *image.size) else image.crop(box)
+        return np.array(part if part.mode == "RGB" else part.convert("RGB"))
 
 
 def _as_bytes(values: np.ndarray) -> np.ndarray:

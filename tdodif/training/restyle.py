@@ -5,8 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from tdodif.data.images import Size, fit_within, resize_image
-from tdodif.training.views import Window
+from tdodif.data.images import Size, Window, fit_within, resize_image
 
 MEASURED_SIDE = 480
 _GRID = 64, 48  # columns and rows of the smooth fields

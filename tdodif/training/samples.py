@@ -56,8 +56,7 @@ class Crops:
             view_rng, self.spec.working_size(size), self.augment.crop, self.augment.zoom
         )
         sample = self._annotate(frame, size, view, rng)
-        image = read_image(frame.image, at_least=view.scaled)
-        sample["image"] = self._show(image, view, view_rng).transpose(2, 0, 1)
+        sample["image"] = self._show(frame, view, view_rng).transpose(2, 0, 1)
         if self.depth:
             metres = DEPTH.read(self.depth[frame.dataset], frame)
             sample["depth"] = _coarse(view, metres, np.nan)
@@ -66,8 +65,8 @@ class Crops:
     def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
         return {}
 
-    def _show(self, image: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
-        return view.of_image(image)
+    def _show(self, frame: Frame, view: View, rng: np.random.Generator) -> np.ndarray:
+        return view.of_file(frame.image)
 
 
 @dataclass(kw_only=True)
@@ -83,16 +82,17 @@ class SourceCrops(Crops):
     def _annotate(self, frame: Frame, size: Size, view: View, rng: np.random.Generator) -> Sample:
         return {"labels": _coarse(view, self.labels_of(frame), IGNORE)}
 
-    def _show(self, image: np.ndarray, view: View, rng: np.random.Generator) -> np.ndarray:
+    def _show(self, frame: Frame, view: View, rng: np.random.Generator) -> np.ndarray:
         # A stream of its own, so that a view that is left plain is the same in every job.
         if self.restyled and (own := rng.spawn(1)[0]).random() < self.restyled:
             looks = spread(self.looks, _LOOKS)
             if (look := looks[int(own.integers(len(looks)))].image) not in self._examples:
                 self._examples[look] = measurable(read_image(look, (1, MEASURED_SIDE)))
+            image = read_image(frame.image, at_least=view.scaled)
             return view.of_window(
                 restyle(image, self._examples[look], own, view.window(image.shape))
             )
-        crop = view.of_image(image)
+        crop = view.of_file(frame.image)
         return degrade(crop, rng) if rng.random() < self.augment.weather else crop
 
 
@@ -135,7 +135,7 @@ class TargetCrops(Crops):
             matches = match_pixels(flow, self.flow_threshold, predicted.shape)
             near_frame = self._by_name[frame.near]
         points, near_view = choose_correspondences(rng, matches, predicted, view)
-        near = near_view.of_image(read_image(near_frame.image))
+        near = near_view.of_file(near_frame.image)
         return {"near": near.transpose(2, 0, 1), **points._asdict()}
 
 

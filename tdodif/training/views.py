@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from tdodif.data.images import Size, resize_image, resize_map
+from tdodif.data.images import Size, Window, read_image, resize_image, resize_map
 
 _GREY = 128
-
-Window = tuple[slice, slice]
+_MILD = 1.5  # shrinking by less skips no pixel, so it needs no slow averaging
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,13 @@ class View:
             spans.append(slice(start, max(round((first + shown) * own / scaled), start + 1)))
         return spans[0], spans[1]
 
-    def of_image(self, image: np.ndarray) -> np.ndarray:
-        return self.of_window(image[self.window(image.shape)])
+    def of_file(self, path: str) -> np.ndarray:
+        return self.of_window(read_image(path, self.scaled, self.window))
 
     def of_window(self, pixels: np.ndarray) -> np.ndarray:
         """For the pixels that `window` cuts out of an image."""
+        if len(pixels) < _MILD * self._shown[0]:
+            return self._placed(cv2.resize(pixels, self._shown[::-1]), _GREY)
         return self._placed(resize_image(pixels, self._shown), _GREY)
 
     def of_map(self, values: np.ndarray, outside: float) -> np.ndarray:

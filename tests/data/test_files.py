@@ -61,6 +61,27 @@ def test_exif_rotation(tmp_path, name):
     np.testing.assert_allclose(read_image(path).astype(int), IMAGE, atol=4)
 
 
+def test_a_window_is_that_part_of_the_whole_upright_image(tmp_path):
+    sideways = Image.Exif()
+    sideways[0x0112] = 6
+    save(tmp_path / "turned.jpg", IMAGE, exif=sideways)
+    save(tmp_path / "palette.png", Image.fromarray(COLOURS).quantize())
+    dim = np.uint16(IMAGE // 8)
+    dim[0, 0] = 4095  # only this pixel, outside the window, tells that it has 12 bits
+    cv2.imwrite(str(tmp_path / "deep.png"), dim)
+    cv2.imwrite(str(tmp_path / "deep grey.png"), dim[..., 0])
+
+    def window(size):
+        return slice(5, size[0] - 3), slice(size[1] // 2, size[1])
+
+    for path in tmp_path.iterdir():
+        for at_least in (None, (16, 16)):
+            whole = read_image(path, at_least)
+            np.testing.assert_array_equal(
+                read_image(path, at_least, window), whole[window(whole.shape)]
+            )
+
+
 @pytest.mark.parametrize("name", ["cut.jpg", "cut.png"])
 def test_a_truncated_image_is_named(tmp_path, name):
     path = save(tmp_path / name, view(1, 0).image)
