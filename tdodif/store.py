@@ -138,20 +138,15 @@ def _key(name: str) -> str:
 
 
 def _pack(values: np.ndarray, step: float) -> np.ndarray:
-    """(C, h, w) floats as whole steps, less the row above: small numbers that compress well."""
-    packed = np.empty(values.shape, np.int16)
-    for plane, result in zip(values, packed, strict=True):  # each fits the processor's cache
-        steps = np.rint(np.clip(plane / np.float32(step), -32767, 32767)).astype(np.int16)
-        rise = np.diff(steps, axis=0, prepend=np.int16(0))
-        np.bitwise_xor(rise << 1, rise >> 15, result)  # zigzag: 0, -1, 1, -2 become 0, 1, 2, 3
-    return packed.view(np.uint16)
+    from tdodif.packing import pack  # numba is slow to import, and planning a run needs none
+
+    return pack(np.ascontiguousarray(values, np.float32), np.float32(step))
 
 
 def _unpack(packed: np.ndarray, step: float) -> np.ndarray:
-    steps = ((packed >> 1) ^ -(packed & 1)).view(np.int16)
-    for row in range(1, steps.shape[1]):  # far faster than cumsum along this axis
-        steps[:, row] += steps[:, row - 1]
-    return steps * np.float32(step)
+    from tdodif.packing import unpack
+
+    return unpack(packed, np.float32(step))
 
 
 def _encode_logits(logits: Logits) -> Arrays:
