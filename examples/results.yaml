@@ -14,7 +14,8 @@ target: {images: data/camvid/fog/train/images}
 test:
   fog: {images: data/camvid/fog/test/images, labels: data/camvid/fog/test/labels}
   clear: {images: data/camvid/day/images/0006R0, labels: data/camvid/day/labels/0006R0}
-augment: {crop: [192, 256]}
+augment: {crop: [272, 368]}
+train: {batch_size: 1}
 
 sweep:
   variants:

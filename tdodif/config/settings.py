@@ -27,6 +27,7 @@ Byte = Annotated[int, Field(ge=0, le=255)]
 Natural = Annotated[int, Field(ge=0)]
 Zoom = Annotated[float, Field(ge=0.25, le=4)]
 Portion = Annotated[float, Field(gt=0, le=1)]
+OptimizerName = Literal["adam", "muon", "sgd"]
 
 
 class Augment(Settings):
@@ -46,15 +47,15 @@ class Optimiser(Settings):
 
     batch_size: Count = 2
     """Crops per step and process, from each of source and target."""
-    optimizer: Literal["adam", "sgd"] = "adam"
-    """Adam decouples its weight decay."""
+    optimizer: OptimizerName = "adam"
+    """Adam and Muon decouple their weight decay, and take the same `lr`."""
     lr: Rate | None = None
     """The learning rate. By default 0.002 for a timm model, and 0.0001 for any other, or up to
     0.0005 for a callable's network of under 25 million weights."""
     encoder_lr_factor: Share = 0.1
     """A pretrained encoder's rate, relative to `lr`."""
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
-    """SGD's momentum, or Adam's first beta."""
+    """The momentum, which for Adam is its first beta."""
     weight_decay: Weight = 0.05
     """Weight decay."""
     lr_decay: Weight = 1.0
@@ -87,10 +88,10 @@ class Teacher(Pretrain):
     """The teacher sees frames resized to this longer side."""
     crop: tuple[Side, Side] = (336, 448)
     """Height and width of its training crops."""
-    steps: Count = 1000
+    steps: Count = 500
     """Steps on the source."""
-    class_balance: Share = 0.5
-    """A class weighs its share of the labels to the power of minus this."""
+    optimizer: OptimizerName = "muon"
+    """Muon needs far fewer steps here than Adam."""
     student: Annotated[str, Field(pattern="^timm/")] = "timm/resnet18.a1_in1k"
     """What the rounds train if the model is an ONNX file. It first learns as the teacher does."""
 
@@ -105,9 +106,11 @@ class Rehearse(Optimiser):
 
 class Train(Optimiser):
     epochs: Annotated[float, Field(gt=0)] | None = None
-    """Passes over the target per round. By default 2, but at least 400 steps."""
+    """Passes over the target per round. By default 2, but at least 200 steps."""
     steps: Natural | None = None
     """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""
+    optimizer: Literal[OptimizerName, None] = None  # type: ignore[assignment]
+    """By default `muon` with a teacher, and otherwise `adam`."""
     batch_norm: Literal["joint", "target", "frozen", None] = None
     """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
     and ends by re-estimating the statistics on the target. `frozen` keeps them. By default `joint`
@@ -137,7 +140,7 @@ class Train(Optimiser):
 
 class PseudoLabels(Settings):
     zooms: Annotated[list[Zoom], Field(min_length=1, max_length=8)] = Field(default=[1, 1.35])
-    """Where the model labels without a teacher, it averages its logits at these zooms. Every
+    """The teacher, or the model where it labels alone, averages its logits at these zooms. Every
     second is also mirrored."""
     portion: Portion = 0.9
     """The most confident share of each class's pixels that is kept (p in Eq. 3)."""

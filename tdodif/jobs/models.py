@@ -24,7 +24,7 @@ class ModelJob(Job):
 
 
 class TrainingJob(ModelJob):
-    version = 2
+    version = 3
 
     source: Source | None = None
     labelled: Source | None = None

@@ -13,11 +13,11 @@ from tdodif.jobs.run import Run
 from tdodif.jobs.start import (
     PretrainJob,
     TeacherJob,
+    completed,
     has_teacher,
     start,
     training,
     weights,
-    with_batch_norm,
 )
 
 
@@ -40,10 +40,7 @@ class TrainJob(AdaptingJob):
                 "model.name: an ONNX file cannot train. Ask for round1/labels, or use `recipe: "
                 "recommended` with a teacher, whose `teacher.student` then takes over."
             )
-        settings, taught = with_batch_norm(run, config.train), has_teacher(run)
-        # The mean guards against drift. Under a teacher it would only hold the model back.
-        if settings.average is None:
-            settings = settings.model_copy(update={"average": not taught})
+        settings = completed(run, config.train)
         target = Target(selection=select(run, part, "image"), bonnet=hidden(run))
         depth = {}
         if settings.steps != 0:
@@ -63,7 +60,7 @@ class TrainJob(AdaptingJob):
             depth=depth,
             settings=settings,
             n=n,
-            rate_share=1 / n if taught and not settings.average else 1,
+            rate_share=1 / n if has_teacher(run) and not settings.average else 1,
         )
 
 
@@ -95,8 +92,11 @@ class TeacherPredictJob(PredictJob):
 
     @classmethod
     def of(cls, run: Run, n: int | None = None, shard: str | None = None) -> Self:
-        target = select(run, run.target(n, shard), "image")
-        return cls(model=weights(run, run.shared(TeacherJob)), target=target, zooms=[1])
+        return cls(
+            model=weights(run, run.shared(TeacherJob)),
+            target=select(run, run.target(n, shard), "image"),
+            zooms=run.config.pseudo_labels.zooms,
+        )
 
 
 class HistogramJob(Job):

@@ -70,10 +70,19 @@ def training(run: Run, for_round_0: bool = False) -> dict[str, Any]:
     }
 
 
-def with_batch_norm(run: Run, settings: Train) -> Train:
-    """Only true labels can hold a model steady while its statistics move."""
-    usual = "joint" if run.source_has_labels else "frozen"
-    return settings.model_copy(update={"batch_norm": settings.batch_norm or usual})
+def completed(run: Run, settings: Train) -> Train:
+    """With the defaults that depend on where the labels come from."""
+    taught = has_teacher(run)
+    usual = {
+        # Only true labels can hold a model steady while its statistics move.
+        "batch_norm": "joint" if run.source_has_labels else "frozen",
+        # A model should fit a teacher's labels closely, but drifts if it does that with its own.
+        "optimizer": "muon" if taught else "adam",
+        "average": not taught,
+    }
+    return settings.model_copy(
+        update={key: value for key, value in usual.items() if getattr(settings, key) is None}
+    )
 
 
 class PretrainJob(TrainingJob):
@@ -99,6 +108,7 @@ class PretrainJob(TrainingJob):
 
 class RenormaliseJob(ModelJob):
     paths = ("{run}round0/renormalised.safetensors",)
+    version = 2
 
     model: Weights
     frames: Selection
@@ -153,7 +163,7 @@ class RehearseJob(AdaptingJob):
             **training(run),
             model=weights(run, _trainable(run)),
             target=Target(selection=_target(run)),
-            settings=with_batch_norm(run, settings),
+            settings=completed(run, settings),
         )
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from tdodif.config.settings import Optimiser, Pretrain
 from tdodif.data.manifest import spread
 from tdodif.models.segmenter import Segmenter
+from tdodif.training.muon import Muon
 from tdodif.training.samples import SourceCrops
 
 _WARM_UP = 0.05  # of a decaying schedule
@@ -37,6 +38,8 @@ def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimiz
     if settings.optimizer == "sgd":
         return torch.optim.SGD(groups, rate, settings.momentum, weight_decay=decay)
     betas = settings.momentum, 0.999
+    if settings.optimizer == "muon":
+        return Muon(groups, rate, betas, weight_decay=decay)
     return torch.optim.AdamW(groups, rate, betas, weight_decay=decay, fused=True)
 
 

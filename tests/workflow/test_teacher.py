@@ -63,7 +63,8 @@ def test_the_model_teaches_the_teacher_and_both_label_the_target(settings, tmp_p
     assert read_spec(tmp_path / "teacher/model.safetensors").frozen_encoder
     frame = next(f for f in read_manifest(tmp_path / "frames.csv") if f.role == "target")
     image = tdodif.read_image(frame.image)
-    mixed = mix(logits("teacher/model.safetensors", image, [1]), logits(start, image, [1])).values
+    taught = logits("teacher/model.safetensors", image, zooms)
+    mixed = mix(taught, logits(start, image, [1])).values
     stored = PREDICTIONS.read(tmp_path / "round1/predictions", frame).values
     np.testing.assert_allclose(stored, mixed - mixed.max(0), atol=np.ptp(mixed) / 100)
 
@@ -89,8 +90,17 @@ def test_a_taught_model_keeps_its_last_step_and_halves_its_rate_in_round_2(setti
     run_job(second.model_copy(update={"rate_share": 1}))
     assert not torch.allclose(start, slowed, atol=1e-4, rtol=0)
     torch.testing.assert_close(slowed, (start + bias(second)) / 2, atol=1e-6, rtol=0)
-    assert first.settings.average is False
     assert trained(2, average=True).rate_share == 1
+
+
+def test_only_a_taught_model_is_fitted_closely_by_default(settings):
+    def chosen(**changes):
+        train = Plan(merge(settings, changes)).job(TrainJob, {"n": 1}).settings
+        return train.optimizer, train.average
+
+    assert chosen() == ("muon", False)
+    assert chosen(teacher=None) == ("adam", True)
+    assert chosen(train={"optimizer": "adam", "average": True}) == ("adam", True)
 
 
 def test_without_a_source_the_surest_half_of_each_class_serves(settings, tmp_path):
