@@ -34,13 +34,13 @@ class Muon(torch.optim.AdamW):
     """Weights that mix no channels, such as biases and depthwise filters, are left to Adam."""
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None and weight.ndim > 1 and min(weight.shape[:2]) > 1:
                     self._move(weight, weight.grad, group)
                     weight.grad = None  # which Adam skips
-        super().step(closure)
+        super().step()
 
     def _move(self, weight: Tensor, slope: Tensor, group: dict[str, Any]) -> None:
         state, momentum = self.state[weight], group["betas"][0]
