@@ -42,7 +42,7 @@ def main(folder: Path, data_root: Path) -> None:
     os.chdir(folder)
     plan = Plan(settings | {"data_root": str(data_root)})
     runs = [run for run in plan.runs[1:] if plan.is_done(run.shared(EvaluateJob, model=ROUNDS[-1]))]
-    taught = list(filter(has_teacher, runs))
+    taught = [run for run in runs if has_teacher(run) and run.config.seed == 0]
     agreed = np.diff([list(_verdict(run, run).agreements.values()) for run in taught])
     true = np.diff(list(map(_scores, taught)))
     for title, first in (("all rounds", 0), ("after round 1", 1)):
@@ -50,7 +50,7 @@ def main(folder: Path, data_root: Path) -> None:
         print(f"{title}: Spearman {spearmanr(*pairs)[0]:.2f} over {len(pairs[0])} changes")
 
     by_title = {run.title: run for run in runs}
-    verdict = _verdict(by_title["real fog drifting"], by_title["real fog averaged"])
+    verdict = _verdict(by_title["real fog drifting"], by_title["real fog judge"])
     print(verdict.agreements, *verdict.findings, *verdict.harms, verdict.advice, sep="\n")
 
 

@@ -20,16 +20,13 @@ train: {batch_size: 1}
 sweep:
   variants:
     fog: {}
-    # ESPNetv2's other runs take half as many steps, which saves a processor some hours.
-    fog short: &short {train: {steps: 200}}
+    fog again: {sweep: {seeds: [1, 2]}}
     dusk: &dusk
-      <<: *short
       target: {images: data/camvid/dusk/train/images}
       test:
         fog: null
         dusk: {images: data/camvid/dusk/test/images, labels: data/camvid/dusk/test/labels}
-    real fog:
-      <<: *short
+    real fog: &real_fog
       target: {images: data/real-fog}
       test:
         fog: null
@@ -40,26 +37,6 @@ sweep:
           mapping: {0: road, 2: building, 5: pole, 8: tree, 9: tree, 10: sky}
       allow_test_in_target: true
 
-    # With the mean over the rounds' steps, and changes to that.
-    fog averaged: &averaged {train: {steps: 200, average: true}}
-    real fog averaged: &real_fog
-      <<: *averaged
-      classes: cityscapes
-      model:
-        long_side: 768
-        mapping: [road, sidewalk, building, wall, fence, pole, traffic light, traffic sign, vegetation,
-                  terrain, sky, person, rider, car, truck, bus, train, motorcycle, bicycle, null]
-      target: {images: data/real-fog}
-      test:
-        fog: null
-        clear: null
-        real fog: {images: data/real-fog-test/images, labels: data/real-fog-test/labels}
-      allow_test_in_target: true
-
-    fog alone: {<<: *averaged, source: null}
-    real fog alone: {<<: *real_fog, source: null, sweep: {last_round: 1}}
-    fog quarter: {<<: *averaged, target: {choose: {budget: 31}}}
-
     # With a labelled source.
     dino fog: &dino
       model: &small {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672, arguments: null,
@@ -68,7 +45,7 @@ sweep:
       test: {clear: null}
       augment: {crop: [336, 448]}
       pretrain: {steps: 1200}
-      train: {steps: 100}
+      train: {steps: 100, batch_size: 2}
     dino dusk: &dino_dusk
       <<: [*dino, *dusk]
       test:
@@ -79,14 +56,12 @@ sweep:
     dino base dusk: {<<: *dino_dusk, model: *base}
 
     # With a few of the target's true labels, and with all of them.
-    fog 10: &ten
-      <<: *averaged
+    dino fog 10:
+      <<: *dino
       labelled: {images: data/camvid/fog/train/images, labels: data/answers/fog-10}
-    fog all: &all
-      <<: *averaged
+    dino fog all:
+      <<: *dino
       labelled: {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}
-    dino fog 10: {<<: [*dino, *ten]}
-    dino fog all: {<<: [*dino, *all]}
     dino dusk 5:
       <<: *dino_dusk
       labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-5}
@@ -100,12 +75,27 @@ sweep:
       <<: *dino_dusk
       labelled: {images: data/camvid/dusk/train/images, labels: data/camvid/dusk/train/labels}
 
-    # A model left to its own most confident labels, as in tdodif 0.2.
-    real fog drifting:
+    # A model left to its own most confident labels, and a teacher for the verdict to judge it by.
+    real fog judge: &judge
       <<: *real_fog
+      classes: cityscapes
+      model:
+        long_side: 768
+        mapping: [road, sidewalk, building, wall, fence, pole, traffic light, traffic sign, vegetation,
+                  terrain, sky, person, rider, car, truck, bus, train, motorcycle, bicycle, null]
+      test:
+        fog: null
+        clear: null
+        real fog: {images: data/real-fog-test/images, labels: data/real-fog-test/labels}
+      augment: {crop: [192, 256]}
+      teacher: {optimizer: adam, steps: 1000, class_balance: 0.5}
+      sweep: {last_round: 1}
+    real fog drifting:
+      <<: *judge
       source: null
       recipe: paper
       augment: {crop: [512, 512]}
       pseudo_labels: {zooms: [1, 1.35, 0.75], portion: 0.5, floor: 0.95, renormalise: true}
-      train: {epochs: 2, lr: 3.0e-5, momentum: 0.9, weight_decay: 0.05, lr_decay: 1, average: true,
-              batch_norm: frozen, spatial_weight: 0, temporal_weight: 0}
+      train: {epochs: 2, batch_size: 2, lr: 3.0e-5, momentum: 0.9, weight_decay: 0.05, lr_decay: 1,
+              average: true, batch_norm: frozen, spatial_weight: 0, temporal_weight: 0}
+      sweep: {}

@@ -12,7 +12,7 @@ from torch import Tensor
 from tdodif.models.device import mixed_precision
 
 _ITERATIONS = 5
-_QUINTIC = 3.4445, -4.775, 2.0315  # takes singular values from 0.002..1 to 0.68..1.21
+_QUINTIC = 3.4445, -4.775, 2.0315  # takes singular values from 0.002..1 to about 0.7..1.2
 _STEP = 0.25  # the root mean square of Adam's steps at rate 1, so that one `lr` suits both
 
 
