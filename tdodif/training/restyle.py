@@ -67,14 +67,21 @@ def _patches(size: Size, rng: np.random.Generator) -> np.ndarray:
 
 def _recorded(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """With a camera's noise and compression, which come after the fog and so do not fade in it."""
-    strength = rng.uniform(0, _MAX_NOISE)
-    noisy = cv2.addWeighted(values, 1, noise(values.shape, rng), strength, 0, dtype=cv2.CV_8U)
+    noisy = with_noise(values, _MAX_NOISE, rng)
     quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*_QUALITY))
     _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(noisy, cv2.COLOR_RGB2BGR), quality)
     return cv2.cvtColor(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)), cv2.COLOR_BGR2RGB)
 
 
-def noise(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+def with_noise(
+    values: np.ndarray, most: float, rng: np.random.Generator, gain: float = 1
+) -> np.ndarray:
+    """(H, W, 3) uint8: `gain` times the values, with noise of up to `most` grey levels."""
+    strength = rng.uniform(0, most)
+    return cv2.addWeighted(values, gain, _noise(values.shape, rng), strength, 0, dtype=cv2.CV_8U)
+
+
+def _noise(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """(H, W, 3) of standard normal values, cut from one sheet: drawing them takes far longer."""
     sheet = _sheet(_NOISE_SIDE * (1 + max(shape) // _NOISE_SIDE))
     top, left = rng.integers(len(sheet) - np.array(shape[:2]) + 1)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tdodif.data.fog import scatter, transmittance
-from tdodif.training.restyle import noise
+from tdodif.training.restyle import with_noise
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 _MAX_NOISE = 3.7  # grey levels
@@ -31,5 +31,4 @@ def degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     values = cv2.transform(values, rng.uniform(0.9, 1.1, (3, 1)) * np.hstack([mixing, offset]))
     if rng.random() < 0.3:
         values = cv2.GaussianBlur(values, (0, 0), rng.uniform(0.5, 1.5))
-    strength = rng.uniform(0, _MAX_NOISE)
-    return cv2.addWeighted(values, 255, noise(values.shape, rng), strength, 0, dtype=cv2.CV_8U)
+    return with_noise(values, _MAX_NOISE, rng, gain=255)
