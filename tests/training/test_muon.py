@@ -17,14 +17,26 @@ def with_singular_values(values, rows, columns):
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e4])
 def test_directions_keep_their_place_and_get_about_the_same_length(shape, scale):
     left, matrix, right = with_singular_values(scale * torch.logspace(0, -1.5, 12), *shape)
-    in_its_basis = left.T @ orthogonalised(matrix).float() @ right
+    in_its_basis = left.T @ orthogonalised(matrix[None])[0].float() @ right
     lengths = in_its_basis.diagonal()
     assert 0.6 < lengths.min() < lengths.max() < 1.3
     assert (in_its_basis - lengths.diag()).abs().max() < 0.15  # bfloat16 on some processors
 
 
 def test_a_weight_without_a_slope_stays_where_it_is():
-    assert not orthogonalised(torch.zeros(3, 5)).any()
+    assert not orthogonalised(torch.zeros(1, 3, 5)).any()
+
+
+def test_weights_of_one_shape_move_as_each_would_alone():
+    torch.manual_seed(0)
+    together = [nn.Parameter(torch.randn(6, 4, 3, 3)) for _ in range(3)]
+    alone = copy.deepcopy(together)
+    for scale, *twins in zip((1e-3, 1, 1e3), together, alone, strict=True):
+        twins[0].grad = scale * torch.randn(6, 4, 3, 3)
+        twins[1].grad = twins[0].grad.clone()
+    for weights in (together, *([weight] for weight in alone)):
+        Muon(weights, 0.1).step()
+    torch.testing.assert_close(together, alone, atol=5e-3, rtol=0)
 
 
 def network():
@@ -53,7 +65,7 @@ def test_filters_follow_the_equations_and_the_other_weights_follow_adam():
         slope = step(model, muon, seed)[0].flatten(1)
         step(peer, adam, seed)
         velocity = 0.8 * velocity + slope
-        direction = orthogonalised(slope + 0.8 * velocity)
+        direction = orthogonalised((slope + 0.8 * velocity)[None])[0].float()
         expected = 0.95 * expected - 0.1 * 0.25 * 36**0.5 * direction
     torch.testing.assert_close(model[0].weight.flatten(1), expected, atol=5e-3, rtol=0)
     torch.testing.assert_close(list(model.parameters())[1:], list(peer.parameters())[1:])
