@@ -1,6 +1,7 @@
 """The CPU time to load one default training step of 1920x1080 frames. Runs under either version."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -45,4 +46,8 @@ def seconds_per_step(data: Path) -> float:
 if __name__ == "__main__":
     import sys
 
+    with suppress(ImportError):  # as each version's jobs run: those of 0.2.0 had no such step
+        from tdodif.startup import keep_freed_memory
+
+        keep_freed_memory()
     print(seconds_per_step(Path(sys.argv[1])))

@@ -14,6 +14,20 @@ os.environ.pop("TDODIF_FEATURE_CACHE", None)
 cv2.setNumThreads(1)
 
 
+def pytest_configure(config):
+    """The other tests expect the processor's exact results, also on a machine with a GPU."""
+    if config.option.markexpr != "gpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU, and `pytest -m gpu`")
+
+
 def pytest_xdist_auto_num_workers():
     """One more than the cores, because some tests mostly wait, as for SLURM."""
     return os.cpu_count() + 1

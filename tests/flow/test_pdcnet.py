@@ -13,8 +13,6 @@ from tdodif.flow.pdcnet.grids import warp
 from tdodif.flow.pdcnet.network import enlarge, preprocess
 from tests.golden import golden_arrays, stand_in_weights
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-
 TOLERANCES = {
     "prep": 1e-5,
     "feat": 1e-3,
@@ -42,7 +40,7 @@ def checkpoints(reference_data, tmp_path_factory):
     return paths
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield request.param

@@ -9,8 +9,6 @@ from tdodif.errors import UserError
 from tdodif.flow.consistency import round_trip_confidence
 from tdodif.flow.raft import load_raft
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-
 
 def random_model(build, path):
     torch.manual_seed(0)
@@ -19,7 +17,7 @@ def random_model(build, path):
     return model
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("build", [raft_small, raft_large])
 def test_both_directions_equal_torchvisions_own_forward_pass(tmp_path, build, device):
     model = random_model(build, tmp_path / "raft.pth")

@@ -140,7 +140,7 @@ def test_tiles_give_nearly_the_whole_frames_prediction():
     assert np.abs(whole - tiled).mean() < 0.02 * whole.std(axis=(1, 2)).mean()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_batches_on_a_gpu_equal_the_cpu_and_keep_their_order():
     images = [view(1, index).image for index in range(20)] + [IMAGE, view(1, 0).image]
     expected = list(predict_logits(tiny_segmenter(), images, Workers()))

@@ -168,7 +168,7 @@ def test_pseudo_labels_cost_cross_entropy_and_dice_without_class_weights():
     torch.testing.assert_close(terms["target"], plain / 2 + losses.dice_loss(log_probs, labels))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_the_losses_fall_on_a_gpu():
     model = tiny_segmenter().place("cuda")
     model.add_correlation(16)

@@ -12,7 +12,7 @@ from tdodif.models import device
 from tdodif.training import loop
 from tdodif.training.muon import Muon
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+pytestmark = pytest.mark.gpu
 STEPS = 25
 
 
