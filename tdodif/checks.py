@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from tdodif.errors import UserError
 from tdodif.layouts.walk import Listing
 from tdodif.parallel import Workers, progress
 from tdodif.truth import ANNOTATIONS, labels_of
-
-Result = TypeVar("Result")
 
 _ROAD, _ROAD_AS_LABEL_ID = 0, 7
 
@@ -70,7 +67,7 @@ def file_problems(
             )
 
 
-def _each(
+def _each[Result](
     work: Callable[[Frame], Result], frames: Sequence[Frame], workers: Workers
 ) -> list[Result | str]:
     def or_message(frame: Frame) -> Result | str:

@@ -5,11 +5,9 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from tdodif.files import atomic
-
-Entry = TypeVar("Entry")
 
 CACHE_FOLDER = "feature_cache"
 MAX_BYTES = 8 * 10**9
@@ -70,7 +68,7 @@ class DiskCache:
     def __contains__(self, key: str) -> bool:
         return self._path(key).exists()
 
-    def get(self, key: str, read: Callable[[Path], Entry]) -> Entry | None:
+    def get[Entry](self, key: str, read: Callable[[Path], Entry]) -> Entry | None:
         with suppress(FileNotFoundError):
             os.utime(self._path(key))
             return read(self._path(key))

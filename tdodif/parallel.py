@@ -5,12 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
-from typing import TextIO, TypeVar
+from typing import TextIO
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Workers:
@@ -20,18 +17,20 @@ class Workers:
         self.count = count
         self._pool = ThreadPoolExecutor(count)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """Like `map`, but a few items ahead. `Executor.map` would hold every result at once."""
         return _ahead(self._pool, function, items, self.count if self.count > 1 else 0)
 
-    def in_turn(self, function: Callable[[Item], None], items: Iterable[Item]) -> None:
+    def in_turn[Item](self, function: Callable[[Item], None], items: Iterable[Item]) -> None:
         """Call `function` on one item after another, while the next item is being made."""
         with ThreadPoolExecutor(1) as helper:
             for _ in _ahead(helper, function, items, min(1, self.count - 1)):
                 pass
 
 
-def _ahead(
+def _ahead[Item, Result](
     pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], count: int
 ) -> Iterator[Result]:
     if not count:
@@ -46,7 +45,9 @@ def _ahead(
         yield pending.popleft().result()
 
 
-def progress(items: Iterable[Item], total: int | None, title: str, done: int = 0) -> Iterable[Item]:
+def progress[Item](
+    items: Iterable[Item], total: int | None, title: str, done: int = 0
+) -> Iterable[Item]:
     """A bar that a terminal shows while slow work lasts, or else a line now and then."""
     terminal = _terminal()
     pace = {"delay": 2, "leave": False} if terminal else {"delay": 10, "mininterval": 10}

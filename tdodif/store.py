@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 from urllib.parse import quote, unquote
 
 import h5py
@@ -19,7 +19,6 @@ from tdodif.errors import UserError
 from tdodif.files import atomic
 from tdodif.parallel import Workers, progress
 
-Record = TypeVar("Record")
 Arrays = Mapping[str, np.ndarray]
 
 FORMAT_VERSION = 1
@@ -32,7 +31,7 @@ _FOR_VALUES = hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.SHUFFLE)
 
 
 @dataclass(frozen=True)
-class Store(Generic[Record]):
+class Store[Record]:
     """One kind of store, and how its records become arrays and back."""
 
     kind: str

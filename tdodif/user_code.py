@@ -60,7 +60,7 @@ def _imports(file: Path) -> str:
 
     try:
         tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):  # importing it will say what is wrong
+    except SyntaxError, ValueError:  # importing it will say what is wrong
         return ""
     return " ".join(sorted({name for node in ast.walk(tree) for name in names(node)}))
 

@@ -193,7 +193,7 @@ class Flow(Settings):
         return self
 
     @property
-    def network(self) -> "Flow | None":
+    def network(self) -> Flow | None:
         """Just the settings that name a network, if the method has one."""
         return None if self.method == "dis" else Flow(method=self.method, weights=self.weights)
 

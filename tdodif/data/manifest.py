@@ -7,13 +7,11 @@ from dataclasses import dataclass, fields, replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tdodif.data.legend import Legend
 from tdodif.data.names import in_time
 from tdodif.files import digest, read_table, write_table
-
-Item = TypeVar("Item")
 
 
 @dataclass(slots=True)
@@ -90,7 +88,7 @@ class Part(NamedTuple):
         return among_themselves(kept)
 
 
-def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> Sequence[Item]:
     """At most `count` of them, evenly spaced."""
     return items[:: max(1, math.ceil(len(items) / count))]
 

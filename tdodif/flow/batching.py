@@ -12,7 +12,7 @@ from torch import Tensor
 
 from tdodif.data.maps import Flow
 from tdodif.flow import FramePair
-from tdodif.models.device import BatchLimit, Item, Result
+from tdodif.models.device import BatchLimit
 
 MAX_PAIRS = 16
 MAX_PIXELS = 2 * 1920 * 1080  # of the pairs in flight, which bounds the memory
@@ -75,7 +75,7 @@ def _match(
     return network.match(far, near, size)
 
 
-def _one_thread_each(
+def _one_thread_each[Item, Result](
     work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]
 ) -> list[Result]:
     """Use the cores across items, not within one: torch's rounding varies with its thread count."""

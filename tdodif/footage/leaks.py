@@ -27,7 +27,7 @@ class Pictures(NamedTuple):
     looks: np.ndarray
 
     @classmethod
-    def of(cls, listing: Listing, surveys: Surveys) -> "Pictures":
+    def of(cls, listing: Listing, surveys: Surveys) -> Pictures:
         frames = [frame for frame in listing.offered() if frame.video or not frame.origin]
         looks = [each for each in surveys.looks(frames, listing.clips) if each is not None]
         return cls(frames, np.concatenate(looks) if looks else np.zeros(0, LOOK))

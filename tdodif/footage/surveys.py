@@ -47,7 +47,8 @@ class Surveys:
         known: dict[str, Survey] = {}
         for file in self._folder.glob(f"v{SURVEY_VERSION}-*.npz"):
             with np.load(file) as stored:
-                surveys = map(Survey, np.split(stored["rows"], stored["ends"]), stored["troubles"])
+                rows = np.split(stored["rows"], stored["ends"])
+                surveys = map(Survey, rows, stored["troubles"], strict=False)
                 known |= zip(stored["keys"].tolist(), surveys, strict=False)
         return known
 

@@ -57,7 +57,7 @@ class Weights(BaseModel):
     file: Made
     allow_import: Incidental[str | None]  # the config's own code, if it names any
 
-    def load(self) -> "Segmenter":
+    def load(self) -> Segmenter:
         from tdodif.models.model_file import load_model
 
         return load_model(self.file.path, allow_import=self.allow_import)

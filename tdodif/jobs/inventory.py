@@ -89,7 +89,9 @@ class Inventory:
         values = [[frame.dataset + frame.name for frame in frames]]
         for column in columns:
             cells = [getattr(frame, column) for frame in frames]
-            values.append(list(map(self._file, frames, cells)) if column in FILE_COLUMNS else cells)
+            if column in FILE_COLUMNS:
+                cells = list(map(self._file, frames, cells, strict=True))
+            values.append(cells)
         return digest(values)
 
     def _file(self, frame: Frame, path: str) -> str:

@@ -18,7 +18,7 @@ class Job(BaseModel):
     paths: ClassVar[tuple[str, ...]]  # of its outputs, with Snakemake's wildcards
     version: ClassVar[int] = 1  # raise this when the same fields start to give another result
     of: ClassVar[Callable[..., Any]]  # the job that a run needs at some values of the wildcards
-    kinds: ClassVar[dict[str, type["Job"]]] = {}
+    kinds: ClassVar[dict[str, type[Job]]] = {}
 
     place: Incidental[dict[str, Any]] = {}  # the wildcards
     identity: Incidental[str] = ""
@@ -49,10 +49,10 @@ class Job(BaseModel):
     def output(self) -> Path:
         return self.outputs[0]
 
-    def inputs(self) -> Iterator["Made"]:
+    def inputs(self) -> Iterator[Made]:
         return _made_within(self)
 
-    def needs(self) -> list["Job"]:
+    def needs(self) -> list[Job]:
         """The jobs that make its inputs. Only the plan knows them."""
         return list({id(job): job for made in self.inputs() for job in made.jobs}.values())
 
@@ -60,7 +60,7 @@ class Job(BaseModel):
         return json.dumps({"rule": self.rule(), **self.model_dump(mode="json")})
 
     @staticmethod
-    def from_json(text: str) -> "Job":
+    def from_json(text: str) -> Job:
         fields = json.loads(text)
         return Job.kinds[fields.pop("rule")](**fields)
 

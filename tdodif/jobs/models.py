@@ -33,7 +33,7 @@ class TrainingJob(ModelJob):
     processes: int = 1
     threads: int = 1  # rounding depends on it
 
-    def session(self, cores: int) -> "Session":
+    def session(self, cores: int) -> Session:
         from tdodif.training.session import Session
 
         model_file, losses_file = self.outputs

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from tdodif.config import Config
 from tdodif.data.manifest import Part
 from tdodif.errors import UserError
 from tdodif.jobs.inventory import Inventory
 from tdodif.jobs.job import Job, Made
-
-Kind = TypeVar("Kind", bound=Job)
 
 
 class Run:
@@ -21,7 +19,7 @@ class Run:
     """
 
     def __init__(
-        self, config: Config, data: Inventory, runs: Sequence["Run"], folder: str, title: str
+        self, config: Config, data: Inventory, runs: Sequence[Run], folder: str, title: str
     ) -> None:
         self.config, self.data, self.runs = config, data, runs
         self.folder, self.title = folder, title
@@ -35,7 +33,7 @@ class Run:
         self._jobs: dict[object, Any] = {}
         self._owners: dict[object, Run] = {}
 
-    def job(self, kind: type[Kind], **place: Any) -> Kind:
+    def job[Kind: Job](self, kind: type[Kind], **place: Any) -> Kind:
         """The job as it would be in this run's own folder."""
         place = {name: value for name, value in place.items() if value is not None}
         key = kind, frozenset(place.items())
@@ -44,7 +42,7 @@ class Run:
             self._jobs[key] = job.placed({"run": self.folder, **place}, self.data.contents)
         return self._jobs[key]
 
-    def shared(self, kind: type[Kind], **place: Any) -> Kind:
+    def shared[Kind: Job](self, kind: type[Kind], **place: Any) -> Kind:
         return self._owner(kind, place).job(kind, **place)
 
     def made(self, kind: type[Job], **place: Any) -> Made:
@@ -63,9 +61,7 @@ class Run:
         first = jobs[0].output
         return Made(identity=identity, path=first.parent, first=first, jobs=jobs)
 
-    def _owner(
-        self, kind: type[Job], place: dict[str, Any], cut_alike: Part | None = None
-    ) -> "Run":
+    def _owner(self, kind: type[Job], place: dict[str, Any], cut_alike: Part | None = None) -> Run:
         def describe(run: Run) -> object:
             key = place.get("key")
             if key and run.config.needs_depth(key) != self.config.needs_depth(key):

@@ -4,6 +4,7 @@ import logging
 import pickle
 import zipfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -183,7 +184,10 @@ def _unpickle(path: Path) -> Any:
 
 class _RestrictedUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return super().find_class(module, name) if (module, name) in ALLOWED_GLOBALS else _Inert
+        if (module, name) not in ALLOWED_GLOBALS:
+            return _Inert
+        # A pickle can set attributes on what it is given, and torch's loader acts on some of them.
+        return partial(super().find_class(module, name))
 
 
 class _Inert:

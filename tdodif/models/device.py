@@ -1,14 +1,10 @@
 """Where, in what precision and on how much at once networks run."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
 
 from tdodif.errors import is_out_of_memory
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def default_device() -> torch.device:
@@ -45,7 +41,7 @@ class BatchLimit:
     def __init__(self, count: int) -> None:
         self.count = count
 
-    def map(
+    def map[Item, Result](
         self, work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]
     ) -> list[Result]:
         """A result for each item, from `work` that takes a batch of them."""

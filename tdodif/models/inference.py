@@ -112,7 +112,7 @@ def _batched(passes: _Passes, frames: Iterable[_Frame]) -> Iterator[Logits]:
         copied: torch.cuda.Event, logits: list[Tensor], batch: list[_Frame]
     ) -> Iterator[Logits]:
         copied.synchronize()
-        yield from map(passes.checked, logits, batch)
+        yield from map(passes.checked, logits, batch, strict=True)
 
     previous: Iterable[Logits] = ()
     for (height, width, _), run in groupby(frames, lambda frame: frame[0].shape):

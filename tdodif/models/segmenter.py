@@ -114,5 +114,5 @@ class Segmenter(nn.Module):
         with torch.no_grad():
             return self.eval()(torch.zeros(1, 3, 128, 128, device=self.device))
 
-    def place(self, device: torch.device | str) -> "Segmenter":
+    def place(self, device: torch.device | str) -> Segmenter:
         return self.to(device, memory_format=self._layout)  # type: ignore[call-overload]

@@ -14,8 +14,8 @@ class Windows:
     """
 
     def __init__(self, grid: Sequence[int], size: Sequence[int], smooth: bool = True) -> None:
-        self.size, self.smooth = tuple(map(min, grid, size)), smooth
-        tops, lefts = map(self._starts, grid, self.size)
+        self.size, self.smooth = tuple(map(min, grid, size, strict=True)), smooth
+        tops, lefts = map(self._starts, grid, self.size, strict=True)
         self._corners = [(top, left) for top in tops for left in lefts]
 
     def _starts(self, length: int, window: int) -> list[int]:

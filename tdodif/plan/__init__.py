@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tdodif.config import Config, resolve
 from tdodif.config.variants import variants
@@ -22,8 +22,6 @@ from tdodif.parallel import Workers
 from tdodif.plan.problems import problems_of
 from tdodif.plan.shelf import Shelf
 from tdodif.records import Record
-
-Kind = TypeVar("Kind", bound=Job)
 
 
 class Plan:
@@ -82,7 +80,7 @@ class Plan:
             raise UserError(f"{folder} is no variant of this config's sweep. It has: {known}.")
         return self._by_folder[folder]
 
-    def job(self, kind: type[Kind], wildcards: Mapping[str, Any]) -> Kind:
+    def job[Kind: Job](self, kind: type[Kind], wildcards: Mapping[str, Any]) -> Kind:
         run = self.run(wildcards)
         place = {k: int(v) if k == "n" else v for k, v in wildcards.items() if k != "run"}
         rounds = str(place.get("n") or place.get("model", "")).removeprefix("round")

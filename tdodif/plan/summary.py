@@ -77,4 +77,5 @@ def _table(models: Sequence[str], columns: Mapping[str, Mapping[str, float]]) ->
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         yield ""
         for title, *cells in rows:
-            yield "  ".join([title.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+            figures = map(str.rjust, cells, widths[1:], strict=True)
+            yield "  ".join([title.ljust(widths[0]), *figures]).rstrip()

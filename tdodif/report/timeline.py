@@ -35,7 +35,7 @@ def timeline_chart(rows: Sequence[Row]) -> Figure:
     figure = Figure(figsize=(9, 0.5 + 1.4 * lines), layout="constrained")
     grid = figure.add_gridspec(2 * lines, _PER_LINE, height_ratios=[6, 1] * lines)
     for line, indices in enumerate(np.array_split(np.arange(len(rows)), lines)):
-        uses = [to_rgb(COLOURS[Use(rows[index]["use"])]) for index in indices]
+        uses = [to_rgb(COLOURS[Use(rows[index]["use"])]) for index in indices.tolist()]
         bar = figure.add_subplot(grid[2 * line + 1, :])
         bar.imshow([uses], aspect="auto", interpolation="antialiased")
         bar.set_axis_off()

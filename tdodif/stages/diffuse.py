@@ -25,7 +25,7 @@ class _Labelled(NamedTuple):
     def latest(self) -> np.ndarray:
         return next(reversed(self.steps.values()))
 
-    def then(self, step: str, labels: np.ndarray) -> "_Labelled":
+    def then(self, step: str, labels: np.ndarray) -> _Labelled:
         """A copy, since the frame before this one still needs the labels as they were."""
         return self._replace(steps={**self.steps, step: labels})
 

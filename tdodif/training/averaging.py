@@ -24,7 +24,7 @@ class RunningMean(nn.Module):
         torch._foreach_lerp_(list(self.buffers()), self._changing, 1 / (step + 1))
 
     @torch.no_grad()
-    def apply(self, share: float) -> None:
+    def settle(self, share: float) -> None:
         """Put the model this share of the way from where it started to the mean."""
         for start, mean, tensor in zip(self._start, self.buffers(), self._changing, strict=True):
             tensor.copy_(start.lerp(mean, share))

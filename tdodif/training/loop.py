@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -76,6 +77,8 @@ def fit(
         batch_size=None,
         sampler=range(start * world_size() + rank(), steps * world_size(), world_size()),
         num_workers=loader_workers,
+        # Python's own choice would have each loader import torch anew, which takes seconds.
+        multiprocessing_context="fork" if loader_workers and sys.platform == "linux" else None,
         pin_memory=device.type == "cuda",
     )
     # Several processes would average their gradients before these are there.

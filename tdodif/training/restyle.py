@@ -47,7 +47,7 @@ def relight(
 
 def _enlarged(field: np.ndarray, size: Size, window: Window) -> np.ndarray:
     """The `window` of a coarse field that is stretched to `size`."""
-    (top, bottom, _), (left, right, _) = map(slice.indices, window, size)
+    (top, bottom, _), (left, right, _) = map(slice.indices, window, size, strict=True)
     down, across = np.divide(field.shape[:2], size)
     to_field = [[across, 0, (left + 0.5) * across - 0.5], [0, down, (top + 0.5) * down - 0.5]]
     options = {"flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}

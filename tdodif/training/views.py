@@ -22,13 +22,13 @@ class View:
     @classmethod
     def draw(
         cls, rng: np.random.Generator, size: Size, crop: Size, zoom: tuple[float, float]
-    ) -> "View":
+    ) -> View:
         factor = np.exp(rng.uniform(*np.log(sorted(zoom))))
         height, width = (max(1, round(side * factor)) for side in size)
         top, left = rng.integers(np.maximum(np.subtract((height, width), crop), 0) + 1).tolist()
         return cls((height, width), (top, left), crop, flip=bool(rng.random() < 0.5))
 
-    def centred_on(self, point: np.ndarray) -> "View":
+    def centred_on(self, point: np.ndarray) -> View:
         """The same zoom and flip, around a (y, x) given as shares of the frame."""
         slack = np.maximum(np.subtract(self.scaled, self.crop), 0)
         corner = np.clip(np.rint(point * self.scaled - np.divide(self.crop, 2)), 0, slack)

@@ -70,7 +70,9 @@ def settled(network):
 def strictly_loaded(network, name, original):
     call("export", MODEL, "--out", "adapted.pth", "--allow-import", name)
     weights = torch.load("adapted.pth", weights_only=True)
-    assert not all(map(torch.equal, weights.values(), original.values())), "it has trained"
+    assert not all(map(torch.equal, weights.values(), original.values(), strict=True)), (
+        "it has trained"
+    )
     network.load_state_dict(weights, strict=True)
     return network.eval()
 
@@ -110,7 +112,8 @@ def test_espnet_keeps_its_twenty_outputs(reference_data):
     make(TrainJob, settings, classes)
     from network import build  # its folder is importable
 
-    network = strictly_loaded(build(2.0, 20), name, torch.load(checkpoint, "cpu"))
+    original = torch.load(checkpoint, "cpu", weights_only=False)  # which its old format needs
+    network = strictly_loaded(build(2.0, 20), name, original)
     probabilities = network(PIXELS)[0].softmax(0)
     sums = [
         sum(p for p, to in zip(probabilities, example["mapping"], strict=True) if to == c)
@@ -128,7 +131,9 @@ def test_a_hugging_face_model(tmp_path, architecture):
     call("export", MODEL, "--out", "adapted")
     model, report = type(original).from_pretrained("adapted", output_loading_info=True)
     assert not any(report.values())
-    assert not all(map(torch.equal, model.parameters(), original.parameters())), "it has trained"
+    assert not all(map(torch.equal, model.parameters(), original.parameters(), strict=True)), (
+        "it has trained"
+    )
     processor = transformers.AutoImageProcessor.from_pretrained("adapted")
     # A frame that neither side must resize: random weights magnify each library's way of doing it.
     height, width = {"dpt": (64, 64), "data2vec": (64, 64), "eomt": (64, 106)}.get(

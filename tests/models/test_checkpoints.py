@@ -87,6 +87,14 @@ def test_a_plain_pickle_is_refused_without_running(tmp_path):
     assert not (tmp_path / "marker").exists()
 
 
+def test_a_pickle_cannot_change_torchs_own_functions(tmp_path):
+    path = tmp_path / "net.pth"
+    path.write_bytes(b"ctorch._utils\n_rebuild_tensor_v2\n(Vdump_patches\nI1\ndb.")
+    with pytest.raises(UserError, match="not a checkpoint"):
+        read_weights(path)
+    assert not hasattr(torch._utils._rebuild_tensor_v2, "dump_patches")
+
+
 def test_torchscript_programs_are_refused(tmp_path):
     path = save(network().state_dict(), tmp_path / "net.pt")
     with zipfile.ZipFile(path, "a") as archive:

@@ -28,8 +28,8 @@ def sweep_flow(start: np.ndarray, end: np.ndarray, warps: np.ndarray, pixels: in
     to_full = np.linalg.inv(to_small)
 
     costs = _costs(start, end, to_small @ warps @ to_full)
-    plane = _aggregate(costs).argmin(axis=2).astype(np.float32)
-    plane = cv2.blur(cv2.medianBlur(plane, 5), (3, 3))
+    cheapest = _aggregate(costs).argmin(axis=2).astype(np.float32)
+    plane = cv2.blur(cv2.medianBlur(cheapest, 5), (3, 3))
 
     return cv2.resize(_follow_planes(plane, warps, to_full), (width, height))
 

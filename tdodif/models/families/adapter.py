@@ -24,14 +24,12 @@ class Adapter(nn.Module):
     model: nn.Module  # the network as its owner knows it
 
     @classmethod
-    def create(cls, settings: Model, spec: Spec) -> "Adapter":
+    def create(cls, settings: Model, spec: Spec) -> Adapter:
         """A new network, before any checkpoint. Notes in `spec` how to feed and rebuild it."""
         raise NotImplementedError
 
     @classmethod
-    def rebuild(
-        cls, spec: Spec, weights: Mapping[str, Tensor], origin: Path, code: str
-    ) -> "Adapter":
+    def rebuild(cls, spec: Spec, weights: Mapping[str, Tensor], origin: Path, code: str) -> Adapter:
         """The network whose `weights()` were these. `code` is what the user allows it to import."""
         raise NotImplementedError
 
@@ -43,7 +41,7 @@ class Adapter(nn.Module):
         """As the owner's class loads them."""
         return self.model.state_dict()
 
-    def load(self, weights: Mapping[str, Tensor], origin: Path) -> "Adapter":
+    def load(self, weights: Mapping[str, Tensor], origin: Path) -> Adapter:
         load_weights(self.model, weights, origin)
         return self
 
