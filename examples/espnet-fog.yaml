@@ -14,6 +14,5 @@ target: {images: data/camvid/fog/train/images}
 test:
   fog: {images: data/camvid/fog/test/images, labels: data/camvid/fog/test/labels}
   clear: {images: data/camvid/day/images/0006R0, labels: data/camvid/day/labels/0006R0}
-# Sized for a CPU, where one larger crop teaches more than two small ones.
-augment: {crop: [272, 368]}
-train: {batch_size: 1}
+# About a quarter of a frame. With larger crops, the model copies more of its teacher's mistakes.
+augment: {crop: [192, 256]}

@@ -14,8 +14,7 @@ target: {images: data/camvid/fog/train/images}
 test:
   fog: {images: data/camvid/fog/test/images, labels: data/camvid/fog/test/labels}
   clear: {images: data/camvid/day/images/0006R0, labels: data/camvid/day/labels/0006R0}
-augment: {crop: [272, 368]}
-train: {batch_size: 1}
+augment: {crop: [192, 256]}
 
 sweep:
   variants:
@@ -45,7 +44,7 @@ sweep:
       test: {clear: null}
       augment: {crop: [336, 448]}
       pretrain: {steps: 1200}
-      train: {steps: 100, batch_size: 2}
+      train: {steps: 100}
     dino dusk: &dino_dusk
       <<: [*dino, *dusk]
       test:
@@ -87,7 +86,6 @@ sweep:
         fog: null
         clear: null
         real fog: {images: data/real-fog-test/images, labels: data/real-fog-test/labels}
-      augment: {crop: [192, 256]}
       teacher: {optimizer: adam, steps: 1000, class_balance: 0.5}
       sweep: {last_round: 1}
     real fog drifting:
@@ -96,6 +94,6 @@ sweep:
       recipe: paper
       augment: {crop: [512, 512]}
       pseudo_labels: {zooms: [1, 1.35, 0.75], portion: 0.5, floor: 0.95, renormalise: true}
-      train: {epochs: 2, batch_size: 2, lr: 3.0e-5, momentum: 0.9, weight_decay: 0.05, lr_decay: 1,
+      train: {epochs: 2, lr: 3.0e-5, momentum: 0.9, weight_decay: 0.05, lr_decay: 1,
               average: true, batch_norm: frozen, spatial_weight: 0, temporal_weight: 0}
       sweep: {}
