@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TextIO
 
@@ -21,28 +21,16 @@ class Workers:
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
         """Like `map`, but a few items ahead. `Executor.map` would hold every result at once."""
-        return _ahead(self._pool, function, items, self.count if self.count > 1 else 0)
-
-    def in_turn[Item](self, function: Callable[[Item], None], items: Iterable[Item]) -> None:
-        """Call `function` on one item after another, while the next item is being made."""
-        with ThreadPoolExecutor(1) as helper:
-            for _ in _ahead(helper, function, items, min(1, self.count - 1)):
-                pass
-
-
-def _ahead[Item, Result](
-    pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], count: int
-) -> Iterator[Result]:
-    if not count:
-        yield from map(function, items)
-        return
-    pending: deque[Future[Result]] = deque()
-    for item in items:
-        pending.append(pool.submit(function, item))
-        if len(pending) > count:
+        if self.count == 1:
+            yield from map(function, items)
+            return
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item))
+            if len(pending) > self.count:
+                yield pending.popleft().result()
+        while pending:
             yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
 
 
 def progress[Item](

@@ -45,11 +45,8 @@ class Store[Record]:
         """Store one record for each frame, taking them as they come."""
         encoded = progress(workers.map(self.encode, records), len(frames), self.kind)
         with _create(path, self.kind) as file:
-
-            def put(pair: tuple[Frame, Arrays]) -> None:
-                _put(file.create_group(_key(pair[0].name)), pair[1], self.packing)
-
-            workers.in_turn(put, zip(frames, encoded, strict=True))
+            for frame, arrays in zip(frames, encoded, strict=True):
+                _put(file.create_group(_key(frame.name)), arrays, self.packing)
 
     def find(self, folder: Path, frame: Frame, *only: str) -> Record | None:
         """The frame's record, if its shard has one. With `only`, just those of its arrays."""

@@ -68,7 +68,7 @@ def _train(session: Session, job: TrainJob) -> None:
     history = session.fit(objective, batches, settings, steps, 1000 * seed + n, job.rate_share)
 
     if objective.mean:
-        objective.mean.settle(share=1 / max(1, n))  # the rounds before it count as much
+        objective.mean.copy_to(model, share=1 / max(1, n))  # the rounds before it count as much
     if settings.batch_norm == "target":
         adopt_statistics(model, target.frames, job.augment)
     session.finish(model, history)

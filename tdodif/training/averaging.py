@@ -14,17 +14,17 @@ class RunningMean(nn.Module):
 
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
-        self._changing = _changing(model)
-        for index, tensor in enumerate(self._changing):
+        for index, tensor in enumerate(_changing(model)):
             self.register_buffer(str(index), tensor.detach().clone())
         self._start = [tensor.clone() for tensor in self.buffers()]
 
     @torch.no_grad()
-    def add(self, step: int) -> None:
-        torch._foreach_lerp_(list(self.buffers()), self._changing, 1 / (step + 1))
+    def add(self, model: nn.Module, step: int) -> None:
+        for mean, tensor in zip(self.buffers(), _changing(model), strict=True):
+            mean.lerp_(tensor, 1 / (step + 1))
 
     @torch.no_grad()
-    def settle(self, share: float) -> None:
-        """Put the model this share of the way from where it started to the mean."""
-        for start, mean, tensor in zip(self._start, self.buffers(), self._changing, strict=True):
+    def copy_to(self, model: nn.Module, share: float) -> None:
+        """Put `model` this share of the way from where it started to the mean."""
+        for start, mean, tensor in zip(self._start, self.buffers(), _changing(model), strict=True):
             tensor.copy_(start.lerp(mean, share))

@@ -24,8 +24,9 @@ from tdodif.store import FORMAT_VERSION, check_version
 from tdodif.training.curves import Curves
 from tdodif.training.distributed import rank, world_size
 from tdodif.training.kernels import training_kernels
-from tdodif.training.replay import Batch, Passes, Replay
 from tdodif.training.weight_gradients import WeightGradients
+
+Batch = Mapping[str, Any]  # of tensors, or of further batches
 
 # Between saves; or 50 times what a save takes, if that is longer.
 SAVE_SECONDS = float(os.environ.get("TDODIF_SAVE_SECONDS", 30))
@@ -84,18 +85,6 @@ def fit(
     # Several processes would average their gradients before these are there.
     alone = world_size() == torch.get_num_threads() == 1
     aside = WeightGradients(loader_workers) if alone else None
-
-    def both_passes(batch: Batch) -> dict[str, Tensor]:
-        optimizer.zero_grad()
-        with training_kernels(device, aside):
-            terms = objective(batch)
-        scaler.scale(torch.stack(list(terms.values())).sum()).backward()
-        if aside:
-            aside.collect()
-        return {name: value.detach() for name, value in terms.items()}
-
-    replays = device.type == "cuda" and world_size() == 1
-    passes: Passes = Replay(both_passes, objective) if replays else both_passes
     leader = rank() == 0
     stream: Iterable[Batch | UserError] = loader
     unread: list[dict[str, Tensor]] = []
@@ -109,17 +98,21 @@ def fit(
             )
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * rate_factor(step / steps)
-            elapsed = torch.full((), step / steps, device=device)
-            unread.append(passes({**_to(batch, device), "elapsed": elapsed}))
+            with training_kernels(device, aside):
+                terms = objective({**_to(batch, device), "elapsed": step / steps})
+            optimizer.zero_grad()
+            scaler.scale(torch.stack(list(terms.values())).sum()).backward()
+            if aside:
+                aside.collect()
             scaler.step(optimizer)
             scaler.update()
             after_step(step)
 
+            unread.append({name: value.detach() for name, value in terms.items()})
             if len(unread) == _CHECK_STEPS or step + 1 == steps:
-                for terms in _read(unread):
-                    history.append(_finite(terms, len(history)))
-                    curves.add(terms)
-                unread.clear()
+                while unread:
+                    history.append(_finite(unread.pop(0), len(history)))
+                    curves.add(history[-1])
                 if saved and leader and time.monotonic() >= next_save:
                     began = time.monotonic()
                     _save(saved, parts, history)
@@ -145,12 +138,8 @@ def _to(batch: Batch, device: torch.device) -> Batch:
     }
 
 
-def _read(steps: list[dict[str, Tensor]]) -> list[dict[str, float]]:
-    values = iter(torch.stack([value for terms in steps for value in terms.values()]).tolist())
-    return [{name: next(values) for name in terms} for terms in steps]
-
-
-def _finite(values: dict[str, float], step: int) -> dict[str, float]:
+def _finite(terms: Mapping[str, Tensor], step: int) -> dict[str, float]:
+    values = {name: value.item() for name, value in terms.items()}
     if broken := [name for name, value in values.items() if not math.isfinite(value)]:
         raise UserError(
             f"The loss term {', '.join(broken)} is not finite at step {step + 1}. "

@@ -74,16 +74,16 @@ class ClassMixing(nn.Module):
     @torch.no_grad()
     def follow(self, student: Segmenter, step: int) -> None:
         decay = min(1 - 1 / (step + 1), MAX_TEACHER_DECAY)
-        pairs = zip(self.teacher.parameters(), student.parameters(), strict=True)
-        own, new = zip(*(pair for pair in pairs if pair[1].requires_grad), strict=True)
-        torch._foreach_lerp_(own, new, 1 - decay)
+        for own, new in zip(self.teacher.parameters(), student.parameters(), strict=True):
+            if new.requires_grad:
+                own.lerp_(new, 1 - decay)
 
     def forward(
         self,
         student: Segmenter,
         source: Mapping[str, Tensor],
         target: Mapping[str, Tensor],
-        elapsed: Tensor,
+        elapsed: float,
     ) -> dict[str, Tensor]:
         pasted = class_mask(source["labels"])
         guesses, trust = self._label(target, elapsed)
@@ -109,7 +109,7 @@ class ClassMixing(nn.Module):
         return self.settings.depth_weight * costs.sum()
 
     @torch.no_grad()
-    def _label(self, target: Mapping[str, Tensor], elapsed: Tensor) -> tuple[Tensor, Tensor]:
+    def _label(self, target: Mapping[str, Tensor], elapsed: float) -> tuple[Tensor, Tensor]:
         """Each target pixel's label and weight. With a `target_weight`, stored labels go first."""
         output, usable = self.teacher(target["image"]), target["usable"]
         warming_up = output.initial_logits is not None and elapsed <= self.settings.warm_up

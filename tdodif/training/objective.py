@@ -113,6 +113,6 @@ class SelfTraining(Supervised):
 
     def after_step(self, step: int) -> None:
         if self.mean:
-            self.mean.add(step)
+            self.mean.add(self.model, step)
         if self.mixing:
             self.mixing.follow(self.model, step)

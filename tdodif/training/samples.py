@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
+from torch.utils.data import default_collate
 
 from tdodif.config.settings import Augment
 from tdodif.data.bonnet import Hide
@@ -191,9 +191,4 @@ class Batches:
         for stream, (name, crops) in enumerate(self.domains.items()):
             part = "source" if name == "labelled" else name
             samples[part] += (crops.draw(draw, [*self.seed, stream]) for draw in draws)
-        return {part: _stacked(each) for part, each in samples.items()}
-
-
-def _stacked(samples: Sequence[Sample]) -> Batch:
-    """Unlike torch's, numpy's stack leaves channels last in memory, where networks want them."""
-    return {key: torch.from_numpy(np.stack([each[key] for each in samples])) for key in samples[0]}
+        return {part: default_collate(each) for part, each in samples.items()}

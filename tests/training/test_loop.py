@@ -154,7 +154,7 @@ def test_a_round_moves_weights_and_statistics_towards_their_mean(share, expected
     for step, value in enumerate([1.0, 2.0, 6.0]):
         set_to(value)
         trained.after_step(step)
-    trained.mean.settle(share)
+    trained.mean.copy_to(model, share)
     assert torch.cat(tensors).tolist() == pytest.approx([expected] * 24)
 
 
