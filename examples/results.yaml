@@ -35,6 +35,7 @@ sweep:
           labels: data/real-fog-test/labels
           mapping: {0: road, 2: building, 5: pole, 8: tree, 9: tree, 10: sky}
       allow_test_in_target: true
+    real fog again: {<<: *real_fog, sweep: {seeds: [1]}}
 
     # With a labelled source.
     dino fog: &dino
