@@ -73,13 +73,14 @@ def fit(
         objective = DistributedDataParallel(
             objective, find_unused_parameters=True, broadcast_buffers=False
         )
+    # Other loaders import torch anew, which takes seconds. But DDP may not survive a fork.
+    forks = loader_workers and sys.platform == "linux" and world_size() == 1
     loader = DataLoader(
         _Batches(batches),
         batch_size=None,
         sampler=range(start * world_size() + rank(), steps * world_size(), world_size()),
         num_workers=loader_workers,
-        # Python's own choice would have each loader import torch anew, which takes seconds.
-        multiprocessing_context="fork" if loader_workers and sys.platform == "linux" else None,
+        multiprocessing_context="fork" if forks else None,
         pin_memory=device.type == "cuda",
     )
     # Several processes would average their gradients before these are there.
