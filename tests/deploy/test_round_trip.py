@@ -1,6 +1,7 @@
 """Each family goes in, trains, comes out, and gives `tdodif predict`'s masks in its own library."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -16,6 +17,7 @@ import tdodif
 from tdodif.data.street import CLASSES
 from tdodif.errors import UserError
 from tdodif.jobs import ExportLabelsJob, TrainJob
+from tdodif.models.checkpoints import read_weights
 from tests.networks import Tiny, hub_folder
 from tests.support import ROOT, call, pngs, run_here, save, view
 
@@ -112,8 +114,7 @@ def test_espnet_keeps_its_twenty_outputs(reference_data):
     make(TrainJob, settings, classes)
     from network import build  # its folder is importable
 
-    original = torch.load(checkpoint, "cpu", weights_only=False)  # which its old format needs
-    network = strictly_loaded(build(2.0, 20), name, original)
+    network = strictly_loaded(build(2.0, 20), name, read_weights(Path(checkpoint)))
     probabilities = network(PIXELS)[0].softmax(0)
     sums = [
         sum(p for p, to in zip(probabilities, example["mapping"], strict=True) if to == c)
