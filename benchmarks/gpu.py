@@ -71,12 +71,6 @@ def _render(folder: str, seed: int, count: int, size: Size, fog: float, workers:
     list(workers.map(write, range(count)))
 
 
-def _in_order(job: Job) -> dict[Path, Job]:
-    """It and every job before it, in an order in which they can run."""
-    before = {output: each for need in job.needs() for output, each in _in_order(need).items()}
-    return before | {job.output: job}
-
-
 def _plain_logits(model: Segmenter, images: np.ndarray) -> torch.Tensor:
     return model(torch.tensor(images).to(model.device).permute(0, 3, 1, 2)).logits
 
@@ -130,12 +124,11 @@ def measure(size: Size, frames: int, steps: int | None, cores: int) -> Iterator[
     }
     plan = Plan(settings, cores=cores)
     training = plan.job(jobs.TrainJob, {"n": 1})
-    untimed = _in_order(plan.job(jobs.PretrainJob, {}))
+    for job in plan.job(jobs.PretrainJob, {}).with_earlier():
+        runner.run_job(job, cores)
     by_rule: dict[str, list[Job]] = {}
-    for output, job in (untimed | _in_order(training)).items():
-        if output in untimed:
-            runner.run_job(job, cores)
-        else:
+    for job in training.with_earlier():
+        if not job.output.exists():
             by_rule.setdefault(job.rule(), []).append(job)
 
     ours: list[Timing] = []

@@ -110,24 +110,10 @@ def planned(folder, settings, *targets):
     return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
 
 
-def all_jobs(job):
-    """It and every job before it, in an order in which they can run."""
-    found = {}
-
-    def visit(each):
-        if each.output not in found:
-            for need in each.needs():
-                visit(need)
-            found[each.output] = each
-
-    visit(job)
-    return list(found.values())
-
-
 def run_here(settings, kind, **wildcards):
     """Run a job and all that it needs in this process and folder, which saves their start-up."""
     plan = Plan(settings)
-    for job in all_jobs(plan.job(kind, wildcards)):
+    for job in plan.job(kind, wildcards).with_earlier():
         if not plan.is_done(job):
             if job.output.is_dir():  # as Snakemake does
                 shutil.rmtree(job.output)

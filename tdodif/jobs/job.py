@@ -56,6 +56,19 @@ class Job(BaseModel):
         """The jobs that make its inputs. Only the plan knows them."""
         return list({id(job): job for made in self.inputs() for job in made.jobs}.values())
 
+    def with_earlier(self) -> list[Job]:
+        """It and every job before it, in an order in which they can run."""
+        found: dict[Path, Job] = {}
+
+        def visit(job: Job) -> None:
+            if job.output not in found:
+                for need in job.needs():
+                    visit(need)
+                found[job.output] = job
+
+        visit(self)
+        return list(found.values())
+
     def to_json(self) -> str:
         return json.dumps({"rule": self.rule(), **self.model_dump(mode="json")})
 

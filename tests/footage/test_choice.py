@@ -14,7 +14,7 @@ from tdodif.jobs import ExportLabelsJob, FlowJob, FramesJob, RenderJob, ReportJo
 from tdodif.plan import Plan
 from tdodif.plan.summary import choices
 from tdodif.records import Record
-from tests.support import TINY, all_jobs, pngs, rows, run_here, save, view, write_tracks
+from tests.support import TINY, pngs, rows, run_here, save, view, write_tracks
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_short_clips_share_jobs_and_a_further_one_leaves_their_stores(settings, 
     assert Plan(apart).is_done(Plan(apart).job(ExportLabelsJob, {"n": 1}))
     add(3)
     plan = Plan(settings)
-    waiting = [j for j in all_jobs(plan.job(ExportLabelsJob, {"n": 1})) if not plan.is_done(j)]
+    waiting = [j for j in plan.job(ExportLabelsJob, {"n": 1}).with_earlier() if not plan.is_done(j)]
     counts = Counter(job.rule() for job in waiting)
     assert [counts[rule] for rule in ("render", "flow", "superpixels", "predict")] == [1] * 4
     [flow] = (job for job in waiting if isinstance(job, FlowJob))

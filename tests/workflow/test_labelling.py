@@ -17,7 +17,7 @@ from tdodif.jobs import EvaluateJob, FramesJob, LabelQualityJob, ToLabelJob, Tra
 from tdodif.plan import Plan
 from tdodif.truth import labels_of
 from tests.annotations import tools
-from tests.support import TINY, all_jobs, pngs, rows, run_here, save, snakemake, view, write_drive
+from tests.support import TINY, pngs, rows, run_here, save, snakemake, view, write_drive
 
 TEACHER = {"name": "timm/test_vit", "pretrained": False, "long_side": 128, "steps": 2}
 
@@ -80,13 +80,13 @@ def test_the_whole_loop_through_a_tool(settings, tmp_path, tool):
 
 
 def test_labelled_frames_teach_what_they_show_and_leave_round_0(settings, tmp_path):
-    before = all_jobs(Plan(settings | {"teacher": TEACHER}).job(TrainJob, {"n": 1}))
+    before = Plan(settings | {"teacher": TEACHER}).job(TrainJob, {"n": 1}).with_earlier()
     for mask in (tmp_path / "run/answered/labels").iterdir():
         partly = np.full((96, 128), 255, np.uint8)
         partly[:20] = 6  # all that is high up is a sign
         save(mask, partly)
     settings = settings | {"labelled": {"images": "answered/images", "labels": "answered/labels"}}
-    after = all_jobs(Plan(settings | {"teacher": TEACHER}).job(TrainJob, {"n": 1}))
+    after = Plan(settings | {"teacher": TEACHER}).job(TrainJob, {"n": 1}).with_earlier()
     changed = {job.rule() for job in after if job.identity not in {j.identity for j in before}}
     assert changed >= {"teacher", "train"}
     assert not changed & {"pretrain", "renormalise", "label_clear", "superpixels"}

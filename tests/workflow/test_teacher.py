@@ -23,7 +23,7 @@ from tdodif.plan import Plan
 from tdodif.plan.summary import summary
 from tdodif.runner import run_job
 from tdodif.store import PREDICTIONS
-from tests.support import TINY, all_jobs, call, pngs, run_here, small_project, view
+from tests.support import TINY, call, pngs, run_here, small_project, view
 
 TEACHER = {"name": "timm/test_vit", "pretrained": False, "long_side": 128, "steps": 12}
 
@@ -42,7 +42,9 @@ def settings(finished, tmp_path, monkeypatch):
 
 
 def rules(settings, kind=TrainJob, **wildcards):
-    return Counter(job.rule() for job in all_jobs(Plan(settings).job(kind, wildcards or {"n": 2})))
+    return Counter(
+        job.rule() for job in Plan(settings).job(kind, wildcards or {"n": 2}).with_earlier()
+    )
 
 
 def logits(file, image, zooms):
@@ -84,7 +86,7 @@ def test_a_taught_model_keeps_its_last_step_and_halves_its_rate_in_round_2(setti
         return safetensors.torch.load_file(job.output)["network.classifier.bias"]
 
     first, second = trained(1), trained(2)
-    for job in all_jobs(second):
+    for job in second.with_earlier():
         run_job(job)
     start, slowed = bias(first), bias(second)
     run_job(second.model_copy(update={"rate_share": 1}))
@@ -158,7 +160,7 @@ def test_one_of_our_networks_takes_over_from_an_onnx_file(settings, tmp_path):
 
 def test_the_teachers_settings_leave_round_0_and_training_settings_leave_the_teacher(settings):
     def identities(change):
-        jobs = all_jobs(Plan(merge(settings, change)).job(TrainJob, {"n": 1}))
+        jobs = Plan(merge(settings, change)).job(TrainJob, {"n": 1}).with_earlier()
         return {(job.rule(), job.identity) for job in jobs}
 
     def changed(change):
@@ -172,7 +174,7 @@ def test_the_teachers_settings_leave_round_0_and_training_settings_leave_the_tea
 
 def test_a_variant_can_have_a_teacher_that_the_main_run_lacks(settings):
     swept = settings | {"teacher": None, "sweep": {"variants": {"taught": {"teacher": TEACHER}}}}
-    jobs = all_jobs(Plan(swept).job(TrainJob, {"run": "variants/taught/", "n": 1}))
+    jobs = Plan(swept).job(TrainJob, {"run": "variants/taught/", "n": 1}).with_earlier()
     folders = {job.rule(): job.output.parts[0] for job in jobs}
     assert (folders["label_clear"], folders["teacher"]) == ("round0", "variants")
 
