@@ -25,7 +25,7 @@ from tdodif.jobs.run import Run
 from tdodif.store import model_header
 
 # The most confident share of each class, where the target must serve as clear footage.
-_CLEAREST = 0.5
+_CLEAREST = 0.25
 
 
 def weights(run: Run, job: Job) -> Weights:

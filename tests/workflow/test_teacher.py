@@ -105,7 +105,7 @@ def test_only_a_taught_model_is_fitted_closely_by_default(settings):
     assert chosen(train={"optimizer": "adam", "average": True}) == ("adam", True)
 
 
-def test_without_a_source_the_surest_half_of_each_class_serves(settings, tmp_path):
+def test_without_a_source_the_surest_quarter_of_each_class_serves(settings, tmp_path):
     plan = run_here(settings | {"source": None}, LabelClearJob)
     images = (view(2, index, 0.02).image for index in range(5))
     predictions = [
@@ -116,7 +116,7 @@ def test_without_a_source_the_surest_half_of_each_class_serves(settings, tmp_pat
     labelled = np.stack([np.array(Image.open(frame.label)) != 255 for frame in frames])
     classes, confidence = (np.stack([p[field] for p in predictions]) for field in (1, 2))
     for own in (classes == index for index in range(8) if np.mean(classes == index) > 0.05):
-        assert labelled[own].mean() == pytest.approx(0.5, abs=0.03)
+        assert labelled[own].mean() == pytest.approx(0.25, abs=0.03)
         assert np.percentile(confidence[own & labelled], 5) > np.percentile(
             confidence[own & ~labelled], 95
         )
