@@ -28,7 +28,7 @@ def _verdict(run: Run, taught: Run) -> Verdict:
     jobs = {model: run.shared(ProbeJob, model=model) for model in ROUNDS}
     jobs["teacher"] = taught.shared(ProbeJob, model="teacher")
     probes = {model: read_counts(job.output, "probe") for model, job in jobs.items()}
-    return judge(len(ROUNDS) - 1, probes, {}, run.classes.names)
+    return judge(len(ROUNDS) - 1, probes, {}, run.classes.names, run.has_source)
 
 
 def _scores(run: Run) -> list[float]:

@@ -10,6 +10,10 @@ from tdodif.evaluation.metrics import common_iou, confusion_matrix
 from tdodif.store import Arrays
 
 CLEAR_CHANGE = 2.0  # points of agreement with the teacher; less comes and goes by chance
+NO_CLEAR_FOOTAGE = (
+    "The run had no clear footage. So nothing corrected what the model is sure of and wrong about, "
+    "and it has probably lost accuracy in clear weather."
+)
 
 
 @dataclass
@@ -38,7 +42,11 @@ def teacher_agreement(teacher: Arrays, probe: Arrays, class_count: int) -> float
 
 
 def judge(
-    last: int, probes: Mapping[str, Arrays], confusions: Mapping[str, Arrays], names: Sequence[str]
+    last: int,
+    probes: Mapping[str, Arrays],
+    confusions: Mapping[str, Arrays],
+    names: Sequence[str],
+    has_source: bool,
 ) -> Verdict:
     """`probes` and `confusions` are by model, such as `round0` or `teacher`, and may be empty."""
     verdict, final = Verdict(last), f"round{last}"
@@ -62,6 +70,8 @@ def judge(
         verdict.findings.append(
             "No class is collapsing. Only a labelled test set could show a gain."
         )
+    if not has_source:  # a teacher then shares those mistakes, so agreement cannot show them
+        verdict.harms.append(NO_CLEAR_FOOTAGE)
     return verdict
 
 

@@ -53,6 +53,7 @@ class ReportJob(Job):
 
     classes: Classes
     target: Selection
+    has_source: bool
     timeline: Made
     with_labels: dict[str, Selection]  # by data set
     confusions: dict[str, Made]  # by model
@@ -75,6 +76,7 @@ class ReportJob(Job):
         return cls(
             classes=run.classes,
             target=select(run, part, "label"),
+            has_source=run.has_source,
             timeline=Made.by(run.shared(FramesJob), output=1),
             with_labels={
                 key: select(run, Part(key), "image", "label")

@@ -52,7 +52,7 @@ def _outcome(plan: Plan) -> Iterator[str]:
     confusions = read(EvaluateJob, models_up_to(run, last))
     probes = read(ProbeJob, probed := probed_up_to(run, last))
     probes = probes if len(probes) == len(probed) else {}
-    verdict = judge(last, probes, confusions, run.classes.names) if last else None
+    verdict = judge(last, probes, confusions, run.classes.names, run.has_source) if last else None
 
     columns = {
         name: {model: float(mean_iou(each[name].sum(0))) for model, each in confusions.items()}

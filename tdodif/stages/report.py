@@ -32,7 +32,9 @@ def report(job: ReportJob, workers: Workers) -> None:
     classes, rounds = evidence.classes, range(evidence.last + 1)
     maps = [[evidence.predicted(n, frame.name) for frame in evidence.sampled] for n in rounds]
     shares = np.array([signals.class_shares(probe, len(classes)) for probe in evidence.probes])
-    verdict = judge(evidence.last, evidence.all_probes, evidence.all_confusions, classes.names)
+    verdict = judge(
+        evidence.last, evidence.all_probes, evidence.all_confusions, classes.names, job.has_source
+    )
     coverage = evidence.quality.groupby("round")["coverage"].last()
     rows = [
         (

@@ -20,7 +20,7 @@ def scores(*right):
 
 
 def test_a_model_that_nears_the_teacher_is_said_to_have_gained():
-    verdict = judge(2, rounds(10, 40, 45), {}, NAMES)
+    verdict = judge(2, rounds(10, 40, 45), {}, NAMES, has_source=True)
     assert verdict.agreements["round2"] == (45 / 50 + 50 / 55) / 2 * 100
     assert "helped" in verdict.findings[0]
     assert not verdict.harms
@@ -28,7 +28,7 @@ def test_a_model_that_nears_the_teacher_is_said_to_have_gained():
 
 
 def test_a_drifting_run_raises_the_alarm_and_names_its_best_round():
-    verdict = judge(3, rounds(35, 45, 25, 10), {}, NAMES)
+    verdict = judge(3, rounds(35, 45, 25, 10), {}, NAMES, has_source=True)
     drift, collapse = verdict.harms
     assert "drifting" in drift
     assert "“tree” is collapsing" in collapse
@@ -36,7 +36,7 @@ def test_a_drifting_run_raises_the_alarm_and_names_its_best_round():
 
 
 def test_test_labels_report_harm_but_never_choose_the_model():
-    verdict = judge(2, rounds(10, 40, 45), scores(40, 50, 20), NAMES)
+    verdict = judge(2, rounds(10, 40, 45), scores(40, 50, 20), NAMES, has_source=True)
     [harm] = verdict.harms
     assert "On fog, adaptation hurt" in harm
     assert verdict.round == 2

@@ -13,7 +13,16 @@ import tdodif
 from tdodif.config.base import merge
 from tdodif.config.model import Model
 from tdodif.data.manifest import read_manifest
-from tdodif.jobs import EvaluateJob, FramesJob, LabelClearJob, PretrainJob, TeacherJob, TrainJob
+from tdodif.evaluation.verdict import NO_CLEAR_FOOTAGE
+from tdodif.jobs import (
+    EvaluateJob,
+    FramesJob,
+    LabelClearJob,
+    PretrainJob,
+    ReportJob,
+    TeacherJob,
+    TrainJob,
+)
 from tdodif.labels.mixture import mix
 from tdodif.models.ensemble import mean_logits
 from tdodif.models.initial import initial_model
@@ -74,6 +83,7 @@ def test_the_model_teaches_the_teacher_and_both_label_the_target(settings, tmp_p
     rows = [line.split()[0] for line in table.strip().splitlines()[1:]]
     assert rows == ["round0", "round0/renormalised", "teacher", "round1"]
     assert "agreement" in verdict
+    assert NO_CLEAR_FOOTAGE not in verdict
     assert verdict.splitlines()[-1].startswith("Use round")
 
 
@@ -120,6 +130,12 @@ def test_without_a_source_the_surest_quarter_of_each_class_serves(settings, tmp_
         assert np.percentile(confidence[own & labelled], 5) > np.percentile(
             confidence[own & ~labelled], 95
         )
+
+
+def test_without_a_source_the_console_and_the_report_both_warn(settings, tmp_path):
+    plan = run_here(settings | {"source": None}, ReportJob, n=1)
+    assert f"WARNING: {NO_CLEAR_FOOTAGE}" in summary(plan, [tmp_path / "report.html"])
+    assert f"Warning:</b> {NO_CLEAR_FOOTAGE}" in (tmp_path / "round1/report.html").read_text()
 
 
 def test_which_jobs_each_kind_of_run_needs(settings):
