@@ -98,3 +98,8 @@ sweep:
       train: {epochs: 2, lr: 3.0e-5, momentum: 0.9, weight_decay: 0.05, lr_decay: 1,
               average: true, batch_norm: frozen, spatial_weight: 0, temporal_weight: 0}
       sweep: {}
+
+    # With no clear footage at all.
+    fog alone: {source: null}
+    dusk alone: {<<: *dusk, source: null}
+    real fog alone: {<<: *real_fog, source: null}
