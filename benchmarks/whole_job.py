@@ -3,7 +3,7 @@
     python -m benchmarks.whole_job DATA EARLIER_CHECKOUT [PART] [--share 0.25]
 
 It is examples/camvid-fog-recommended.yaml, with a `share` of its frames and of its steps.
-The other parts are the demo, and loading and flow in CPU time.
+The other parts are that job on two cores against one, the demo, and loading and flow in CPU time.
 """
 
 import argparse
@@ -73,7 +73,10 @@ def job(data: Path, earlier: Path, share: float) -> Iterator[Row]:
     for what in ("whole", *GROUPS, "the rest"):
         yield what, f"{before[what]:.0f} s", f"{now[what]:.0f} s ({before[what] / now[what]:.1f}x)"
     yield "mean IoU", f"{before['mean IoU']:.1f}", f"{now['mean IoU']:.1f}"
-    alone = run(data, share, ASSETS, cores=1)
+
+
+def two_cores(data: Path, share: float) -> Iterator[Row]:
+    alone, now = (run(data, share, ASSETS, cores) for cores in (1, 2))
     one, two = (each["training"] + each["prediction"] for each in (alone, now))
     same = "the same score" if alone["mean IoU"] == now["mean IoU"] else "ANOTHER SCORE"
     yield "training and prediction", f"{one:.0f} s on 1 core", f"{one / two:.2f}x on 2, {same}"
@@ -118,13 +121,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="holds camvid and real-fog")
     parser.add_argument("earlier", type=Path, help="a checkout to compare with")
     parser.add_argument(
-        "part", nargs="?", default="job", choices=["job", "demo", "loading", "flow"]
+        "part", nargs="?", default="job", choices=["job", "cores", "demo", "loading", "flow"]
     )
     parser.add_argument("--share", type=float, default=1)
     given = parser.parse_args()
     data, earlier = given.data.resolve(), given.earlier.resolve()
     parts = {
         "job": job(data, earlier, given.share),
+        "cores": two_cores(data, given.share),
         "demo": demo(earlier),
         "loading": loading(data, earlier),
         "flow": flow(data, earlier),

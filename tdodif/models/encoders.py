@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from tdodif.data.images import Size
 from tdodif.errors import UserError, first_line
 from tdodif.hub import pinned_revision
-from tdodif.models.attention import fastest_attention
+from tdodif.models.kernels import transformer_kernels
 from tdodif.models.windows import Windows
 
 LEVELS = 4
@@ -90,7 +90,7 @@ class Encoder(nn.Module):
         parts = windows.cut(images, patch)
         # A processor's cache holds one window, whereas a GPU or an exported graph wants a batch.
         batches = [torch.cat(parts)] if images.is_cuda or torch.compiler.is_compiling() else parts
-        with fastest_attention(images.device):
+        with transformer_kernels(images.device):
             maps = [
                 self.model.forward_intermediates(
                     batch, self.blocks, norm=True, intermediates_only=True

@@ -21,7 +21,7 @@ def _hash(*tensors: Tensor, salt: str = "") -> str:
 
 def _code() -> list[str]:
     """What else decides the features: the libraries, and the source that drives them."""
-    sources = (Path(__file__).with_stem(stem) for stem in ("attention", "encoders", "windows"))
+    sources = (Path(__file__).with_stem(stem) for stem in ("encoders", "kernels", "windows"))
     return [version("torch"), version("timm"), *map(hash_file, [Path(__file__), *sources])]
 
 
