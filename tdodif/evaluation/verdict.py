@@ -28,7 +28,7 @@ class Verdict:
         sentences = [f"Use round{self.round}/model.safetensors."]
         if self.harms:
             sentences.append("Try more clear footage as `source`, or a lower `train.lr`.")
-        if self.harms and self.agreements:
+        if self.harms and self.agreements and NO_CLEAR_FOOTAGE not in self.harms:
             sentences.append("For labels alone, teacher/model.safetensors may serve better.")
         sentences.append(f"A few true labels would gain more: ask for round{self.round}/to_label.")
         return " ".join(sentences)

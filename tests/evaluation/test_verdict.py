@@ -35,6 +35,12 @@ def test_a_drifting_run_raises_the_alarm_and_names_its_best_round():
     assert verdict.advice.startswith("Use round1/model.safetensors. Try")
 
 
+def test_only_a_teacher_that_saw_clear_footage_is_recommended():
+    with_it, without = (judge(2, rounds(35, 45, 25), {}, NAMES, seen) for seen in (True, False))
+    assert "teacher/model.safetensors" in with_it.advice
+    assert "teacher/model.safetensors" not in without.advice
+
+
 def test_test_labels_report_harm_but_never_choose_the_model():
     verdict = judge(2, rounds(10, 40, 45), scores(40, 50, 20), NAMES, has_source=True)
     [harm] = verdict.harms
