@@ -111,6 +111,9 @@ class Train(Optimiser):
     """Steps per round, instead of `epochs`. 0 leaves only what `batch_norm` does."""
     optimizer: Literal[OptimizerName, None] = None  # type: ignore[assignment]
     """By default `muon` with a teacher, and otherwise `adam`."""
+    encoder_lr_factor: Share | None = None  # type: ignore[assignment]
+    """A pretrained encoder's rate, relative to `lr`. By default 0.5 with a teacher, and otherwise
+    0.1."""
     batch_norm: Literal["joint", "target", "frozen", None] = None
     """`joint` normalises source and target crops as one batch. `target` normalises each by itself,
     and ends by re-estimating the statistics on the target. `frozen` keeps them. By default `joint`

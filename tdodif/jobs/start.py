@@ -78,6 +78,7 @@ def completed(run: Run, settings: Train) -> Train:
         "batch_norm": "joint" if run.source_has_labels else "frozen",
         # A model should fit a teacher's labels closely, but drifts if it does that with its own.
         "optimizer": "muon" if taught else "adam",
+        "encoder_lr_factor": 0.5 if taught else 0.1,
         "average": not taught,
     }
     return settings.model_copy(

@@ -48,7 +48,7 @@ def test_it_learns(model):
         "image": torch.tensor(np.stack([scene.image for scene in scenes])).permute(0, 3, 1, 2),
         "labels": torch.tensor(np.stack([scene.labels for scene in scenes])),
     }
-    settings = Train(optimizer="muon", lr=1e-3, batch_norm="joint")
+    settings = Train(optimizer="muon", lr=1e-3, encoder_lr_factor=0.1, batch_norm="joint")
     objective = SelfTraining(model.place("cuda"), settings, torch.ones(len(CAMVID))).train()
     batch, optimizer = {"source": crops, "target": crops}, make_optimizer(model, settings)
     losses = [terms["target"] for terms in fit(objective, lambda _: batch, optimizer, steps=30)]

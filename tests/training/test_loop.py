@@ -13,7 +13,7 @@ from tdodif.training.objective import SelfTraining
 from tdodif.training.optimiser import make_optimizer, rate_factor
 from tests.networks import tiny_segmenter
 
-SETTINGS = Train(mix_weight=1, depth_weight=0.01, spatial_weight=0.1)
+SETTINGS = Train(encoder_lr_factor=0.1, mix_weight=1, depth_weight=0.01, spatial_weight=0.1)
 
 
 def random_batch(index):

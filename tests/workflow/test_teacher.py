@@ -108,11 +108,12 @@ def test_a_taught_model_keeps_its_last_step_and_halves_its_rate_in_round_2(setti
 def test_only_a_taught_model_is_fitted_closely_by_default(settings):
     def chosen(**changes):
         train = Plan(merge(settings, changes)).job(TrainJob, {"n": 1}).settings
-        return train.optimizer, train.average
+        return train.optimizer, train.average, train.encoder_lr_factor
 
-    assert chosen() == ("muon", False)
-    assert chosen(teacher=None) == ("adam", True)
-    assert chosen(train={"optimizer": "adam", "average": True}) == ("adam", True)
+    assert chosen() == ("muon", False, 0.5)
+    assert chosen(teacher=None) == ("adam", True, 0.1)
+    given = {"optimizer": "adam", "average": True, "encoder_lr_factor": 0}
+    assert chosen(train=given) == tuple(given.values())
 
 
 def test_without_a_source_the_surest_quarter_of_each_class_serves(settings, tmp_path):
