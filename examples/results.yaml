@@ -103,3 +103,33 @@ sweep:
     fog alone: {source: null}
     dusk alone: {<<: *dusk, source: null}
     real fog alone: {<<: *real_fog, source: null}
+
+    dusk again: {<<: *dusk, sweep: {seeds: [1, 2]}}
+
+    # A model that is stronger than its teacher.
+    dino base fog taught:
+      <<: *dino
+      model: *base
+      teacher: {name: timm/vit_small_patch14_dinov2.lvd142m}
+
+    # A small network with a labelled source, and the same network with the target's true labels.
+    resnet fog: &resnet
+      model: {<<: *small, name: timm/resnet18.a1_in1k, long_side: null}
+      source: &day {images: data/camvid/day/images, labels: data/camvid/day/labels}
+      test: {clear: null}
+      augment: {crop: [224, 288]}
+      pretrain: {steps: 1200}
+    resnet dusk: &resnet_dusk
+      <<: [*resnet, *dusk]
+      test:
+        fog: null
+        clear: null
+        dusk: {images: data/camvid/dusk/test/images, labels: data/camvid/dusk/test/labels}
+    resnet fog true labels:
+      <<: *resnet
+      source: [*day, {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}]
+      sweep: {last_round: 0}
+    resnet dusk true labels:
+      <<: *resnet_dusk
+      source: [*day, {images: data/camvid/dusk/train/images, labels: data/camvid/dusk/train/labels}]
+      sweep: {last_round: 0}
