@@ -119,9 +119,9 @@ def test_only_a_taught_model_is_fitted_closely_by_default(settings):
 def test_without_a_source_the_surest_quarter_of_each_class_serves(settings, tmp_path):
     plan = run_here(settings | {"source": None}, LabelClearJob)
     images = (view(2, index, 0.02).image for index in range(5))
-    predictions = [
-        tdodif.decode(*logits("round0/renormalised.safetensors", i, [1, 1.35])) for i in images
-    ]
+    exact = (logits("round0/renormalised.safetensors", image, [1, 1.35]) for image in images)
+    # As stored, since rounding moves this unsure model's near ties from one class to another.
+    predictions = [tdodif.decode(*PREDICTIONS.decode(PREDICTIONS.encode(each))) for each in exact]
     frames = plan.job(TeacherJob, {}).source.frames()
     assert all("clear_labels" in frame.label for frame in frames), "the target's labels never train"
     labelled = np.stack([np.array(Image.open(frame.label)) != 255 for frame in frames])
