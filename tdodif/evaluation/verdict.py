@@ -10,10 +10,6 @@ from tdodif.evaluation.metrics import common_iou, confusion_matrix
 from tdodif.store import Arrays
 
 CLEAR_CHANGE = 2.0  # points of agreement with the teacher; less comes and goes by chance
-NO_CLEAR_FOOTAGE = (
-    "The run had no clear footage. So nothing corrected what the model is sure of and wrong about, "
-    "and it has probably lost accuracy in clear weather."
-)
 
 
 @dataclass
@@ -22,13 +18,14 @@ class Verdict:
     findings: list[str] = field(default_factory=list)
     harms: list[str] = field(default_factory=list)
     agreements: dict[str, float] = field(default_factory=dict)  # with the teacher, by model
+    trusts_teacher: bool = False
 
     @property
     def advice(self) -> str:
         sentences = [f"Use round{self.round}/model.safetensors."]
         if self.harms:
             sentences.append("Try more clear footage as `source`, or a lower `train.lr`.")
-        if self.harms and self.agreements and NO_CLEAR_FOOTAGE not in self.harms:
+        if self.harms and self.trusts_teacher:
             sentences.append("For labels alone, teacher/model.safetensors may serve better.")
         sentences.append(f"A few true labels would gain more: ask for round{self.round}/to_label.")
         return " ".join(sentences)
@@ -56,6 +53,7 @@ def judge(
             for model, probe in probes.items()
             if model != "teacher"
         }
+        verdict.trusts_teacher = has_source
         _by_the_teacher(verdict, list(verdict.agreements.values()))
     for dataset, before in confusions.get("round0", {}).items():
         gain = signals.gain(before, confusions[final][dataset])
@@ -71,7 +69,10 @@ def judge(
             "No class is collapsing. Only a labelled test set could show a gain."
         )
     if not has_source:  # a teacher then shares those mistakes, so agreement cannot show them
-        verdict.harms.append(NO_CLEAR_FOOTAGE)
+        verdict.harms.append(
+            "The run had no clear footage. So nothing corrected what the model is sure of and "
+            "wrong about, and it has probably lost accuracy in clear weather."
+        )
     return verdict
 
 
