@@ -92,6 +92,8 @@ class Teacher(Pretrain):
     """Steps on the source."""
     optimizer: OptimizerName = "muon"
     """Muon needs far fewer steps here than Adam."""
+    weight_decay: Weight = 0.5
+    """It is strong, so that the teacher learns the classes and not the model's mistakes."""
     student: Annotated[str, Field(pattern="^timm/")] = "timm/resnet18.a1_in1k"
     """What the rounds train if the model is an ONNX file. It first learns as the teacher does."""
 
