@@ -66,6 +66,7 @@ class TrainJob(AdaptingJob):
 
 class PredictJob(Job):
     paths = ("{run}round{n}/predictions/{shard}.h5",)
+    version = 2
 
     model: Weights
     target: Selection

@@ -128,6 +128,7 @@ class RenormaliseJob(ModelJob):
 
 class LabelClearJob(Job):
     paths = ("{run}round0/clear_labels",)
+    version = 2
 
     model: Weights
     frames: Selection

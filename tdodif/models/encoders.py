@@ -14,7 +14,6 @@ from tdodif.models.kernels import transformer_kernels
 from tdodif.models.windows import Windows
 
 LEVELS = 4
-_SLACK = 1.15  # a side of up to this many windows is not worth splitting
 # By timm's module: what frees a model from the image size that it was trained at.
 _PLAIN_TRANSFORMERS = ("vision_transformer", "deit", "eva")
 _WINDOWED_TRANSFORMERS = ("swin_transformer", "swin_transformer_v2")
@@ -85,8 +84,7 @@ class Encoder(nn.Module):
         patch = self._multiple
         grid = [side // patch for side in images.shape[-2:]]
         trained = [max(1, round(side / patch)) for side in self.window] if self.window else grid
-        size = [g if g <= _SLACK * t else t for g, t in zip(grid, trained, strict=True)]
-        windows = Windows(grid, size)
+        windows = Windows.fewest(grid, trained)
         parts = windows.cut(images, patch)
         # A processor's cache holds one window, whereas a GPU or an exported graph wants a batch.
         batches = [torch.cat(parts)] if images.is_cuda or torch.compiler.is_compiling() else parts

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from tdodif.data.images import Size
-from tdodif.models.windows import Windows
+from tdodif.models.windows import OVERLAP, Windows
 
 Network = Callable[[Tensor], tuple[Tensor, Tensor]]  # images to logits and features
 
@@ -45,7 +45,7 @@ class Sizes(BaseModel):
             return network(_resized(images, list(self.only)))
         scale = max(1, self.only[0] / height, self.only[1] / width)
         images = _resized(images, [round(height * scale), round(width * scale)])
-        windows = Windows(images.shape[-2:], self.only, smooth=self.fit == "windows")
+        windows = Windows(images.shape[-2:], self.only, OVERLAP if self.fit == "windows" else 0)
         logits, features = zip(*map(network, windows.cut(images)), strict=True)
         whole = [_resized(part, list(self.only)) for part in logits]
         if self.fit == "split":  # EoMT's rule, which averages scores and not their logarithms

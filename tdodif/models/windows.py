@@ -1,25 +1,40 @@
 """Covering an image with overlapping windows, and blending what a network makes of each."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import torch
 from torch import Tensor
+
+OVERLAP = 1 / 4
+_THIN_OVERLAP = 1 / 8  # enough where a decoder still follows, and smooths the seams
+_SLACK = 1.15  # a transformer loses nothing on a side this much longer than it trained with
 
 
 class Windows:
     """Windows of at most `size` cells, on a `grid` of cells.
 
-    `smooth` ones overlap by a quarter or more, and each counts less the nearer its border. Others
-    overlap no more than they must, and count alike.
+    Neighbours share at least `overlap` of their side, and each counts less the nearer its border.
+    With an `overlap` of 0 they share no more than they must, and count alike.
     """
 
-    def __init__(self, grid: Sequence[int], size: Sequence[int], smooth: bool = True) -> None:
-        self.size, self.smooth = tuple(map(min, grid, size, strict=True)), smooth
+    def __init__(self, grid: Sequence[int], size: Sequence[int], overlap: float = OVERLAP) -> None:
+        self.size, self.overlap = tuple(map(min, grid, size, strict=True)), overlap
         tops, lefts = map(self._starts, grid, self.size, strict=True)
         self._corners = [(top, left) for top in tops for left in lefts]
 
+    @classmethod
+    def fewest(cls, grid: Sequence[int], usual: Sequence[int]) -> Self:
+        """Of the `usual` size, or a little larger if that saves a row or a column of them."""
+
+        def side(length: int, least: int) -> int:
+            sides = range(least, int(_SLACK * least) + 1)
+            return min(sides, key=lambda side: _gaps(length, side, _THIN_OVERLAP))
+
+        return cls(grid, list(map(side, grid, usual, strict=True)), _THIN_OVERLAP)
+
     def _starts(self, length: int, window: int) -> list[int]:
-        gaps = -(-(length - window) // max(1, 3 * window // 4 if self.smooth else window))
+        gaps = _gaps(length, window, self.overlap)
         return [(length - window) * index // max(gaps, 1) for index in range(gaps + 1)]
 
     def cut(self, images: Tensor, cell: int = 1) -> list[Tensor]:
@@ -35,7 +50,7 @@ class Windows:
         if len(parts) == 1:
             return parts[0]
         trust = torch.outer(*(_ramp(side, parts[0].device) for side in parts[0].shape[-2:]))
-        trust = trust if self.smooth else torch.ones_like(trust)
+        trust = trust if self.overlap else torch.ones_like(trust)
         return self._sum([part * trust for part in parts]) / self._sum([trust] * len(parts))
 
     def _sum(self, parts: Sequence[Tensor]) -> Tensor:
@@ -47,6 +62,12 @@ class Windows:
         for part, (top, left) in zip(parts, corners, strict=True):
             total[..., top : top + height, left : left + width] += part
         return total
+
+
+def _gaps(length: int, window: int, overlap: float) -> int:
+    """One less than the number of windows along a side."""
+    stride = max(1, int(window * (1 - overlap)))
+    return -(-max(0, length - window) // stride)
 
 
 def _ramp(length: int, device: torch.device) -> Tensor:

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -32,6 +33,25 @@ def test_windows_of_any_size_blend_back_into_what_they_were_cut_from(seed):
     parts = windows.cut(values)
     assert {part.shape[-2:] for part in parts} == {tuple(np.minimum(grid, size))}
     torch.testing.assert_close(windows.blend(parts), values)
+
+
+@pytest.mark.parametrize(
+    ("length", "usual", "side", "count"),
+    [(20, 24, 20, 1), (27, 24, 27, 1), (28, 24, 24, 2), (49, 24, 27, 2), (51, 24, 24, 3)],
+)
+def test_windows_grow_a_little_only_if_that_saves_one(length, usual, side, count):
+    parts = Windows.fewest((1, length), (1, usual)).cut(torch.arange(length)[None])
+    assert [part.shape[-1] for part in parts] == [side] * count
+
+
+@pytest.mark.parametrize("usual", [8, 24, 37])
+def test_the_fewest_windows_cover_any_length_and_share_an_eighth(usual):
+    for length in range(usual, 5 * usual):
+        parts = Windows.fewest((1, length), (1, usual)).cut(torch.arange(length)[None])
+        cells = [set(part[0].tolist()) for part in parts]
+        assert set.union(*cells) == set(range(length))
+        assert all(usual <= len(each) <= 1.15 * usual for each in cells)
+        assert all(len(a & b) >= len(a) / 8 for a, b in pairwise(cells))
 
 
 def test_one_window_fades_into_the_next():
