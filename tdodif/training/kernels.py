@@ -56,7 +56,7 @@ def _pair(value: Any) -> Any:
 
 
 def _grouped_dilated(images: Tensor, weight: Tensor, given: dict[str, Any]) -> Tensor:
-    """torch 2.14 is slow at these, and in bfloat16 adds uninitialised memory to the gradient."""
+    """torch 2.16 is slow at these, and in bfloat16 adds uninitialised memory to the gradient."""
     kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else images.dtype
     stride, padding, dilation = (given[key] for key in ("stride", "padding", "dilation"))
     with torch.autocast("cpu", enabled=False):
