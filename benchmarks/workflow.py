@@ -66,9 +66,10 @@ def measure(data: Path) -> Iterator[Row]:
     with scratch():
         yield from against_onnx_runtime(Path(settings["model"]["checkpoint"]), "ResNet-18", paths)
     with scratch():
-        config = resolve({"target": {"images": "."}, "model": {"pretrained": False}})
-        # Weights do not change the cost. The sizes are those of the CamVid examples.
-        model = initial_model(config.model.model_copy(update={"long_side": 672}), config.class_set)
+        # Weights do not change the cost. The rest is as the CamVid examples' model has it.
+        untrained = {"pretrained": False, "freeze_encoder": True, "long_side": 672}
+        config = resolve({"target": {"images": "."}, "model": untrained})
+        model = initial_model(config.model, config.class_set)
         model.limit_view((336, 448))
         save_model(Path("m.safetensors"), model)
         yield from against_onnx_runtime(Path("m.safetensors"), "untrained DINOv2-S", paths)
