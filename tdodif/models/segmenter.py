@@ -65,7 +65,7 @@ class Segmenter(nn.Module):
 
     def _run(self, images: Tensor) -> tuple[Tensor, Tensor]:
         logits, features = self.network(images.contiguous(memory_format=self._layout))
-        return logits.float(), features
+        return logits.contiguous().float(), features  # reordering costs less in 16 bits
 
     def _merged(self, logits: Tensor) -> Tensor:
         """A class's probability is the sum of its outputs'. Unmapped outputs are left alone."""
