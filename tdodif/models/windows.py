@@ -8,7 +8,7 @@ from torch import Tensor
 
 OVERLAP = 1 / 4
 _THIN_OVERLAP = 1 / 8  # enough where a decoder still follows, and smooths the seams
-_SLACK = 1.15  # a transformer loses nothing on a side this much longer than it trained with
+_SLACK = 1.15  # the longest side that a transformer gets, relative to the one it trained with
 
 
 class Windows:
