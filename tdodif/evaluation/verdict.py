@@ -10,6 +10,10 @@ from tdodif.evaluation.metrics import common_iou, confusion_matrix
 from tdodif.store import Arrays
 
 CLEAR_CHANGE = 2.0  # points of agreement with the teacher; less comes and goes by chance
+NO_CLEAR_FOOTAGE = (
+    "The run had no clear footage. So nothing corrected what the model is sure of and wrong about, "
+    "and it has probably lost accuracy in clear weather."
+)
 
 
 @dataclass
@@ -69,10 +73,7 @@ def judge(
             "No class is collapsing. Only a labelled test set could show a gain."
         )
     if not has_source:  # a teacher then shares those mistakes, so agreement cannot show them
-        verdict.harms.append(
-            "The run had no clear footage. So nothing corrected what the model is sure of and "
-            "wrong about, and it has probably lost accuracy in clear weather."
-        )
+        verdict.harms.append(NO_CLEAR_FOOTAGE)
     return verdict
 
 
