@@ -72,7 +72,7 @@ class Segmenter(nn.Module):
         if not self.spec.mapping:
             return logits
         groups: list[list[Tensor]] = [[] for _ in self.spec.classes]
-        for plane, index in zip(logits.contiguous().unbind(1), self.spec.mapping, strict=True):
+        for plane, index in zip(logits.unbind(1), self.spec.mapping, strict=True):
             if index is not None:
                 groups[index].append(plane)
         return torch.stack([torch.stack(g).logsumexp(0) if g[1:] else g[0] for g in groups], 1)
