@@ -73,6 +73,8 @@ class Pretrain(Optimiser):
     """Steps on the source for round 0."""
     batch_size: Count = 4
     """Crops per step and process."""
+    optimizer: Literal[OptimizerName, None] = None  # type: ignore[assignment]
+    """By default `muon` if the encoder is frozen, and otherwise `adam`."""
     lr: Rate | None = None
     """The learning rate. By default 0.01 for a timm model, and 0.0005 for any other."""
     encoder_lr_factor: Share = 0.03

@@ -34,11 +34,12 @@ def make_optimizer(model: Segmenter, settings: Optimiser) -> torch.optim.Optimiz
     rate = settings.lr or settings.DEFAULT_LR * (network.RATE if new else network.adapting_rate())
     encoder = network.encoder_parameters() if model.spec.pretrained_encoder else ()
     groups = parameter_groups(model, encoder, rate * settings.encoder_lr_factor)
+    name = settings.optimizer or ("muon" if model.spec.frozen_encoder else "adam")
     decay = settings.weight_decay
-    if settings.optimizer == "sgd":
+    if name == "sgd":
         return torch.optim.SGD(groups, rate, settings.momentum, weight_decay=decay)
     betas = settings.momentum, 0.999
-    if settings.optimizer == "muon":
+    if name == "muon":
         return Muon(groups, rate, betas, weight_decay=decay)
     return torch.optim.AdamW(groups, rate, betas, weight_decay=decay, fused=True)
 

@@ -4,7 +4,12 @@ import pytest
 import torch
 from torch import nn
 
+from tdodif.config.model import Model
+from tdodif.config.settings import Pretrain
+from tdodif.data.classes import CAMVID
+from tdodif.models.initial import initial_model
 from tdodif.training.muon import Muon, orthogonalised
+from tdodif.training.optimiser import make_optimizer
 
 
 def with_singular_values(values, rows, columns):
@@ -81,3 +86,12 @@ def test_it_goes_on_from_its_saved_state_as_if_it_had_not_stopped():
     step(model, optimizer, 1)
     step(again, resumed, 1)
     torch.testing.assert_close(again.state_dict(), model.state_dict(), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("frozen", "asked", "kind"),
+    [(True, None, Muon), (False, None, torch.optim.AdamW), (True, "adam", torch.optim.AdamW)],
+)
+def test_round_0_uses_it_by_default_only_under_a_frozen_encoder(frozen, asked, kind):
+    settings = Model(name="timm/test_vit", pretrained=False, freeze_encoder=frozen)
+    assert type(make_optimizer(initial_model(settings, CAMVID), Pretrain(optimizer=asked))) is kind
