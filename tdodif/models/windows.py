@@ -1,6 +1,8 @@
 """Covering an image with overlapping windows, and blending what a network makes of each."""
 
+import math
 from collections.abc import Sequence
+from itertools import product
 from typing import Self
 
 import torch
@@ -8,7 +10,8 @@ from torch import Tensor
 
 OVERLAP = 1 / 4
 _THIN_OVERLAP = 1 / 8  # enough where a decoder still follows, and smooths the seams
-_SLACK = 1.15  # the longest side that a transformer gets, relative to the one it trained with
+# What a transformer's windows may have, relative to the ones that it trained with.
+_SIDES, _AREAS = (0.8, 1.5), (0.9, 1.25)
 
 
 class Windows:
@@ -25,13 +28,20 @@ class Windows:
 
     @classmethod
     def fewest(cls, grid: Sequence[int], usual: Sequence[int]) -> Self:
-        """Of the `usual` size, or a little larger if that saves a row or a column of them."""
+        """Of about the `usual` area, in the shape that takes the fewest, and then the smallest."""
 
-        def side(length: int, least: int) -> int:
-            sides = range(least, int(_SLACK * least) + 1)
-            return min(sides, key=lambda side: _gaps(length, side, _THIN_OVERLAP))
+        def cost(size: Sequence[int]) -> tuple[int, int]:
+            counts = (_gaps(*pair, _THIN_OVERLAP) + 1 for pair in zip(grid, size, strict=True))
+            return math.prod(counts), math.prod(size)
 
-        return cls(grid, list(map(side, grid, usual, strict=True)), _THIN_OVERLAP)
+        usual = list(map(min, grid, usual, strict=True))
+        least, most = (share * math.prod(usual) for share in _AREAS)
+        sides = (
+            range(math.ceil(_SIDES[0] * side), min(length, int(_SIDES[1] * side)) + 1)
+            for length, side in zip(grid, usual, strict=True)
+        )
+        sizes = (size for size in product(*sides) if least <= math.prod(size) <= most)
+        return cls(grid, min(sizes, key=cost), _THIN_OVERLAP)
 
     def _starts(self, length: int, window: int) -> list[int]:
         gaps = _gaps(length, window, self.overlap)

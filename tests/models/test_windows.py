@@ -36,22 +36,31 @@ def test_windows_of_any_size_blend_back_into_what_they_were_cut_from(seed):
 
 
 @pytest.mark.parametrize(
-    ("length", "usual", "side", "count"),
-    [(20, 24, 20, 1), (27, 24, 27, 1), (28, 24, 24, 2), (49, 24, 27, 2), (51, 24, 24, 3)],
+    ("grid", "size", "count"),
+    [
+        ((20, 30), (20, 30), 1),
+        ((24, 32), (24, 32), 1),
+        ((24, 40), (24, 40), 1),
+        ((24, 41), (24, 29), 2),
+        ((36, 48), (36, 26), 2),
+        ((49, 65), (27, 35), 4),
+    ],
 )
-def test_windows_grow_a_little_only_if_that_saves_one(length, usual, side, count):
-    parts = Windows.fewest((1, length), (1, usual)).cut(torch.arange(length)[None])
-    assert [part.shape[-1] for part in parts] == [side] * count
+def test_windows_change_their_shape_to_be_few(grid, size, count):
+    parts = Windows.fewest(grid, (24, 32)).cut(torch.zeros(grid))
+    assert [part.shape for part in parts] == [size] * count
 
 
-@pytest.mark.parametrize("usual", [8, 24, 37])
-def test_the_fewest_windows_cover_any_length_and_share_an_eighth(usual):
-    for length in range(usual, 5 * usual):
-        parts = Windows.fewest((1, length), (1, usual)).cut(torch.arange(length)[None])
-        cells = [set(part[0].tolist()) for part in parts]
-        assert set.union(*cells) == set(range(length))
-        assert all(usual <= len(each) <= 1.15 * usual for each in cells)
-        assert all(len(a & b) >= len(a) / 8 for a, b in pairwise(cells))
+@pytest.mark.parametrize("usual", [(8, 8), (24, 32), (37, 37)])
+def test_the_fewest_windows_cover_any_frame_share_an_eighth_and_keep_their_area(usual):
+    for grid in np.random.default_rng(0).integers(usual, 5 * np.array(usual), (100, 2)).tolist():
+        windows = Windows.fewest(grid, usual)
+        assert 0.9 <= np.prod(windows.size) / np.prod(usual) <= 1.25
+        parts = windows.cut(torch.from_numpy(np.indices(grid)))
+        for axis, length in enumerate(grid):
+            spans = [set(s) for s in sorted({(*p[axis].unique().tolist(),) for p in parts})]
+            assert set.union(*spans) == set(range(length))
+            assert all(len(a & b) >= len(a) / 8 for a, b in pairwise(spans))
 
 
 def test_one_window_fades_into_the_next():
