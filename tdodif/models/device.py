@@ -1,10 +1,14 @@
 """Where, in what precision and on how much at once networks run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import torch
 
 from tdodif.errors import is_out_of_memory
+
+_MAY_ROUND = ContextVar("may_round", default=False)
 
 
 def default_device() -> torch.device:
@@ -24,9 +28,17 @@ def half_type(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if allowed and torch.cpu._is_avx512_bf16_supported() else None
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+@contextmanager
+def mixed_precision(device: torch.device) -> Iterator[None]:
+    """Let a network compute in fewer bits wherever this device is the faster for it."""
     half = half_type(device)
-    return torch.autocast(device.type, dtype=half, enabled=half is not None)
+    with torch.autocast(device.type, dtype=half, enabled=half is not None), _MAY_ROUND.set(True):
+        yield
+
+
+def may_round() -> bool:
+    """Whether this thread is inside `mixed_precision`, which not every device shows by autocast."""
+    return _MAY_ROUND.get()
 
 
 def describe_device() -> str:

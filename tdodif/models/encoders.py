@@ -1,5 +1,6 @@
 """timm's models as encoders: an image in, a few feature maps out."""
 
+import re
 from typing import Any
 
 import timm
@@ -17,6 +18,8 @@ LEVELS = 4
 # By timm's module: what frees a model from the image size that it was trained at.
 _PLAIN_TRANSFORMERS = ("vision_transformer", "deit", "eva")
 _WINDOWED_TRANSFORMERS = ("swin_transformer", "swin_transformer_v2")
+# In 8 bits these encoders' features move by under a tenth, but DINOv2-L's move by a quarter.
+_FIT_FOR_8_BITS = re.compile(r"vit_(small|base)_patch14_(reg4_)?dinov2")
 
 
 def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
@@ -60,6 +63,7 @@ class Encoder(nn.Module):
         self._multiple = self.strides[-1] if self.is_transformer or windowed else 1
         fixed = stretched and self._multiple == 1 and self.settings.get("fixed_input_size")
         self._only_size = self.settings["input_size"][1:] if fixed else None
+        self._integers = bool(_FIT_FOR_8_BITS.match(name))
         self.window: Size | None = None  # the most that a plain transformer sees at once
 
     def forward(self, images: Tensor) -> list[Tensor]:
@@ -88,7 +92,7 @@ class Encoder(nn.Module):
         parts = windows.cut(images, patch)
         # A processor's cache holds one window, whereas a GPU or an exported graph wants a batch.
         batches = [torch.cat(parts)] if images.is_cuda or torch.compiler.is_compiling() else parts
-        with transformer_kernels(images.device):
+        with transformer_kernels(images.device, self._integers):
             maps = [
                 self.model.forward_intermediates(
                     batch, self.blocks, norm=True, intermediates_only=True

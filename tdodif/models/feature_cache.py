@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from tdodif.contents import hash_file
 from tdodif.disk_cache import DiskCache
+from tdodif.models.device import may_round
 
 
 def _hash(*tensors: Tensor, salt: str = "") -> str:
@@ -21,7 +22,8 @@ def _hash(*tensors: Tensor, salt: str = "") -> str:
 
 def _code() -> list[str]:
     """What else decides the features: the libraries, and the source that drives them."""
-    sources = (Path(__file__).with_stem(stem) for stem in ("encoders", "kernels", "windows"))
+    stems = "encoders", "frozen_linear", "kernels", "windows"
+    sources = (Path(__file__).with_stem(stem) for stem in stems)
     return [version("torch"), version("timm"), *map(hash_file, [Path(__file__), *sources])]
 
 
@@ -50,7 +52,13 @@ class FeatureCache:
                 self._new(image)
 
     def _key(self, image: Tensor) -> str:
-        setting = image.shape, _half_type(), self.encoder.window, torch.get_num_threads()
+        setting = (
+            image.shape,
+            _half_type(),
+            may_round(),
+            self.encoder.window,
+            torch.get_num_threads(),
+        )
         return _hash(image.permute(0, 2, 3, 1), salt=f"{self._salt} {setting}")
 
     def _stored(self, image: Tensor) -> list[Tensor]:
@@ -71,7 +79,7 @@ class FeatureCache:
 def _halved(features: Tensor) -> Tensor:
     """In 16 bits if they fit, so that the folder holds as much on any processor."""
     rounded = features.to(_half_type() or torch.float16)
-    return rounded if rounded.isfinite().all() else features
+    return rounded if all(map(torch.isfinite, rounded.aminmax())) else features
 
 
 def _half_type() -> torch.dtype | None:

@@ -1,13 +1,22 @@
+from contextlib import nullcontext
+from functools import partial
+
 import pytest
 import torch
 from torch.nn import functional as F
 
-from tdodif.models import kernels
-from tdodif.models.device import half_type
+from tdodif.models import device, frozen_linear, kernels
+from tdodif.models.device import half_type, mixed_precision
+from tdodif.models.encoders import Encoder
+
+CPU = torch.device("cpu")
+DEFAULT = "vit_small_patch14_dinov2.lvd142m"
 
 
 @pytest.fixture
 def without_amx(monkeypatch):
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        pytest.skip("needs an x86 processor")
     monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
 
 
@@ -29,6 +38,16 @@ def test_16_bits_stay_accurate_when_all_keys_share_a_large_part():
     assert (kernels.attend(*inputs) - exact).abs().max() < 0.02
 
 
+@pytest.mark.parametrize("spread", [0, 1, 30, 1000])
+@pytest.mark.parametrize("count", [1, 7, 20_000])
+def test_the_16_bit_softmax_is_exact_but_for_its_last_rounding(spread, count):
+    torch.manual_seed(0)
+    scores = spread * torch.randn(9, count)
+    scores = (scores - scores.mean(1, keepdim=True)).bfloat16()
+    exact = scores.double().softmax(1)
+    torch.testing.assert_close(kernels._softmax(scores).double(), exact, rtol=0.0045, atol=1e-30)
+
+
 @pytest.mark.parametrize(
     ("options", "replaced"),
     [
@@ -40,20 +59,79 @@ def test_16_bits_stay_accurate_when_all_keys_share_a_large_part():
 )
 def test_only_plain_attention_is_replaced(without_amx, monkeypatch, options, replaced):
     monkeypatch.setattr(kernels, "attend", lambda *_: None)
-    with torch.autocast("cpu"), kernels.transformer_kernels(torch.device("cpu")):
+    monkeypatch.setattr(kernels, "half_type", lambda _: torch.bfloat16)
+    with torch.autocast("cpu"), kernels.transformer_kernels(CPU):
         result = F.scaled_dot_product_attention(*torch.rand(3, 1, 1, 4, 8), **options)
     assert (result is None) == replaced
 
 
-@pytest.mark.skipif(not half_type(torch.device("cpu")), reason="needs bfloat16")
+@pytest.mark.skipif(not half_type(CPU), reason="needs bfloat16")
 @pytest.mark.parametrize("bias", [True, False])
 def test_a_frozen_layer_gives_torchs_values_even_after_its_weights_change(without_amx, bias):
     torch.manual_seed(0)
     layer, values = torch.nn.Linear(64, 48, bias).requires_grad_(False), torch.randn(2, 30, 64)
     for _ in range(2):
-        with torch.no_grad(), torch.autocast("cpu"):
-            expected = layer(values)
-            with kernels.transformer_kernels(torch.device("cpu")):
-                torch.testing.assert_close(layer(values), expected)
-        assert layer.weight in kernels._PACKED
+        with torch.no_grad(), mixed_precision(CPU):
+            torch.testing.assert_close(
+                frozen_linear.in_16_bits(values, layer.weight, layer.bias), layer(values)
+            )
         layer.weight.neg_()
+
+
+def error(ours, exact):
+    return ((ours - exact).norm(dim=-1) / exact.norm(dim=-1)).max()
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_8_bits_are_near_every_token_despite_huge_shared_values(without_amx, bias):
+    torch.manual_seed(0)
+    layer, values = torch.nn.Linear(64, 48, bias).requires_grad_(False), torch.randn(2, 300, 64)
+    values[..., 0] += 1000
+    layer.weight[:, 0] /= 1000
+    for _ in range(2):
+        assert (
+            error(frozen_linear.in_8_bits(values, layer.weight, layer.bias), layer(values)) < 0.02
+        )
+        layer.weight.neg_()
+
+
+def test_8_bits_hold_the_largest_sums_and_constant_rows(without_amx):
+    weight = torch.tensor([[1.0], [-1], [0]]).repeat(1, 1024)
+    values = torch.tensor([[1.0], [-1], [0]]).repeat(1, 1024)
+    exact = 1024 * torch.tensor([[1.0, -1, 0], [-1, 1, 0], [0, 0, 0]])
+    torch.testing.assert_close(frozen_linear.in_8_bits(values, weight), exact)
+
+
+@pytest.mark.parametrize("broken", [float("nan"), float("inf")])
+def test_8_bits_do_not_hide_a_broken_value(without_amx, broken):
+    values = torch.rand(4, 16)
+    values[1, 2] = broken
+    assert not frozen_linear.in_8_bits(values, torch.rand(8, 16))[1].isfinite().any()
+
+
+@pytest.mark.parametrize(
+    ("name", "half", "frozen", "mixed", "chosen"),
+    [
+        (DEFAULT, torch.bfloat16, True, True, {"in_16_bits"}),
+        (DEFAULT, None, True, True, {"in_8_bits"}),
+        (DEFAULT, None, True, False, set()),
+        (DEFAULT, None, False, True, set()),
+        ("test_vit", torch.bfloat16, True, True, {"in_16_bits"}),
+        ("test_vit", None, True, True, set()),
+    ],
+)
+def test_which_layers_are_rounded(without_amx, monkeypatch, name, half, frozen, mixed, chosen):
+    called = set()
+
+    def spy(way, *arguments):
+        called.add(way)
+        return F.linear(*arguments)
+
+    for way in ("in_16_bits", "in_8_bits"):
+        monkeypatch.setattr(frozen_linear, way, partial(spy, way))
+    for module in (device, kernels):
+        monkeypatch.setattr(module, "half_type", lambda _: half)
+    encoder = Encoder(name, pretrained=False).requires_grad_(not frozen)
+    with torch.no_grad(), mixed_precision(CPU) if mixed else nullcontext():
+        encoder(torch.rand(1, 3, 32, 32))
+    assert called == chosen
