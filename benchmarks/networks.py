@@ -47,8 +47,8 @@ def measure(data: Path) -> Iterator[Row]:
 
 @torch.no_grad()
 def _encoder(frame: Size, window: Size) -> Row:
-    """In windows and with our attention, against timm's own pass over the whole frame."""
-    encoder = Encoder("vit_small_patch14_dinov2", pretrained=False).eval()
+    """Frozen, in windows and with our kernels, against timm's own pass over the whole frame."""
+    encoder = Encoder("vit_small_patch14_dinov2", pretrained=False).eval().requires_grad_(False)
     encoder.window = window
     image = torch.rand(1, 3, *frame)
     with mixed_precision(image.device):
