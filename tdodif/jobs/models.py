@@ -24,7 +24,7 @@ class ModelJob(Job):
 
 
 class TrainingJob(ModelJob):
-    version = 3
+    version = 4
 
     source: Source | None = None
     labelled: Source | None = None

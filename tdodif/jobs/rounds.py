@@ -66,7 +66,7 @@ class TrainJob(AdaptingJob):
 
 class PredictJob(Job):
     paths = ("{run}round{n}/predictions/{shard}.h5",)
-    version = 2
+    version = 3
 
     model: Weights
     target: Selection

@@ -52,7 +52,7 @@ def probed_up_to(run: Run, n: int) -> list[str]:
 
 class EvaluateJob(Job):
     paths = "{run}{model}/eval.csv", "{run}{model}/confusions.h5"
-    version = 2
+    version = 3
 
     model: Weights
     test: Selection
@@ -113,7 +113,7 @@ class ExportLabelsJob(Job):
 
 class ProbeJob(Job):
     paths = ("{run}{model}/probe.h5",)
-    version = 2
+    version = 3
 
     model: Weights
     target: Selection

@@ -128,7 +128,7 @@ class RenormaliseJob(ModelJob):
 
 class LabelClearJob(Job):
     paths = ("{run}round0/clear_labels",)
-    version = 2
+    version = 3
 
     model: Weights
     frames: Selection
