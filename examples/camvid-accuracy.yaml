@@ -9,7 +9,7 @@ test:
   fog: {images: camvid/fog/test/images, labels: camvid/fog/test/labels}
 model: {name: timm/vit_small_patch14_dinov2.lvd142m, long_side: 672}
 augment: {crop: [336, 448]}
-pretrain: {steps: 1200}
+pretrain: {steps: 1200, optimizer: adam}
 train: {steps: 100}
 
 sweep:
