@@ -9,5 +9,5 @@ test:
 model: {name: timm/resnet18.a1_in1k}
 recipe: paper
 augment: {crop: [224, 288], weather: 0}
-pretrain: {steps: 1200}
+pretrain: {steps: 1200, optimizer: adam}
 train: {steps: 60}
