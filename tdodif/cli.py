@@ -1,6 +1,5 @@
 """The `tdodif` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
-import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -145,8 +144,5 @@ def models(
 def main() -> None:
     speed_up_imports()
     forbid_hub_kernels()
-    try:
-        with explained():
-            app()
-    finally:
-        gc.freeze()  # or Python would search all of torch for garbage on its way out
+    with explained():
+        app()

@@ -3,9 +3,12 @@ import pytest
 from cityscapesscripts.helpers.labels import trainId2label
 
 import tdodif
+from tdodif.config.model import Model
 from tdodif.data.classes import CITYSCAPES
 from tdodif.errors import UserError
+from tdodif.models.initial import initial_model
 from tdodif.models.model_file import save_model
+from tests import support
 from tests.networks import tiny_segmenter
 from tests.support import TINY, call, pictures, pngs, save, view, write_clip
 
@@ -33,6 +36,16 @@ def predict(tmp_path):
         return pngs(tmp_path / out)
 
     return run
+
+
+def test_a_timm_models_prediction_ends_without_a_word(tmp_path):
+    """timm imports Triton, which lists its objects as leaked unless Python collects them."""
+    model = initial_model(Model(name="timm/test_resnet", pretrained=False), CITYSCAPES)
+    save_model(tmp_path / "m.safetensors", model)
+    save(tmp_path / "in/a.png", IMAGES[0])
+    arguments = "predict", "m.safetensors", "in", "--out", "out"
+    assert support.tdodif(*arguments, cwd=tmp_path, TQDM_DISABLE="1") == ""
+    assert (tmp_path / "out/a.png").exists()
 
 
 def test_each_input_and_form(predict, tmp_path):
