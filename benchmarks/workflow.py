@@ -21,6 +21,7 @@ from tdodif.models.model_file import save_model
 BIN = Path(sys.executable).parent
 SEQUENCE = 382  # frames, as in Foggy Zurich's average clip
 CLIP_FRAMES = 16
+TURNS = 3
 PLAIN_LOOP = """
 import sys, av, cv2, onnxruntime
 options = onnxruntime.SessionOptions()
@@ -79,12 +80,17 @@ def against_onnx_runtime(model: Path, name: str, frames: Sequence[Path]) -> Iter
     """`tdodif predict` on a video, and a plain loop over the model's float32 export."""
     _seconds(BIN / "tdodif", "export", model, "--out", "m.onnx", "--ids", "--frames", frames[0])
     Path("plain").mkdir()
-    plain, ours = [], []
+    commands = (
+        (sys.executable, "-c", PLAIN_LOOP, "clip.mp4"),
+        (BIN / "tdodif", "predict", model, "clip.mp4", "--out", "ours", "--threads", 1),
+    )
+    best = []
     for count in (1, CLIP_FRAMES):
         write_video(Path("clip.mp4"), map(read_image, islice(cycle(frames), count)), 25)
-        plain.append(_seconds(sys.executable, "-c", PLAIN_LOOP, "clip.mp4"))
-        options = "--out", "ours", "--threads", 1
-        ours.append(_seconds(BIN / "tdodif", "predict", model, "clip.mp4", *options))
+        # The best of each, in turns, because a shared processor's speed wanders.
+        turns = [[_seconds(*command) for command in commands] for _ in range(TURNS)]
+        best.append(np.min(turns, axis=0))
+    plain, ours = np.transpose(best)
     pairs = ((mask, Path("ours/clip", mask.name)) for mask in Path("plain").iterdir())
     equal = np.mean([np.mean(np.equal(*map(read_image, pair))) for pair in pairs])
     slow, fast = ((whole - first) / (CLIP_FRAMES - 1) for first, whole in (plain, ours))
