@@ -72,9 +72,11 @@ def test_a_frozen_layer_gives_torchs_values_even_after_its_weights_change(withou
     layer, values = torch.nn.Linear(64, 48, bias).requires_grad_(False), torch.randn(2, 30, 64)
     for _ in range(2):
         with torch.no_grad(), mixed_precision(CPU):
-            torch.testing.assert_close(
-                frozen_linear.in_16_bits(values, layer.weight, layer.bias), layer(values)
-            )
+            expected = layer(values)
+            with kernels.transformer_kernels(CPU):
+                torch.testing.assert_close(layer(values), expected)
+        packed = frozen_linear._bfloat16_weight(layer.weight)
+        assert frozen_linear._bfloat16_weight(layer.weight) is packed
         layer.weight.neg_()
 
 

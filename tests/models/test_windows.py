@@ -56,6 +56,7 @@ def test_the_fewest_windows_cover_any_frame_share_an_eighth_and_keep_their_area(
     for grid in np.random.default_rng(0).integers(usual, 5 * np.array(usual), (100, 2)).tolist():
         windows = Windows.fewest(grid, usual)
         assert 0.9 <= np.prod(windows.size) / np.prod(usual) <= 1.25
+        assert all(0.8 <= ratio <= 1.5 for ratio in np.divide(windows.size, usual))
         parts = windows.cut(torch.from_numpy(np.indices(grid)))
         for axis, length in enumerate(grid):
             spans = [set(s) for s in sorted({(*p[axis].unique().tolist(),) for p in parts})]
