@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from tdodif.contents import hash_file
 from tdodif.disk_cache import DiskCache
+from tdodif.labels import exponentials
 from tdodif.models.device import may_round
 
 
@@ -23,7 +24,7 @@ def _hash(*tensors: Tensor, salt: str = "") -> str:
 def _code() -> list[str]:
     """What else decides the features: the libraries, and the source that drives them."""
     stems = "encoders", "frozen_linear", "kernels", "windows"
-    sources = (Path(__file__).with_stem(stem) for stem in stems)
+    sources = [Path(exponentials.__file__), *(Path(__file__).with_stem(stem) for stem in stems)]
     return [version("torch"), version("timm"), *map(hash_file, [Path(__file__), *sources])]
 
 

@@ -61,7 +61,7 @@ def _softmax_of_bits(scores: np.ndarray) -> None:
         row, top, total = scores[y], np.int16(0), np.float32(0)
         for x in range(len(row)):
             top = max(top, row[x])
-        for x in range(len(row)):
+        for x in range(len(row)):  # lowered again, or a long row's lifted sum would overflow
             powers[x] = lifted_exp(_widened(row[x]) - _widened(top)) * np.float32(2.0**-32)
             total += powers[x]
         factor = np.float32(1) / total
