@@ -9,6 +9,8 @@ from typing import TextIO
 
 from tqdm import tqdm
 
+from tdodif.forks import CONSOLE_VARIABLE
+
 
 class Workers:
     """One pool for all of a job's maps, so that chaining them adds no threads."""
@@ -45,5 +47,5 @@ def progress[Item](
 @cache
 def _terminal() -> TextIO | None:
     """A job's own streams go to its log, so its rule names the console's descriptor."""
-    descriptor = int(os.environ.get("TDODIF_CONSOLE", 2))
+    descriptor = int(os.environ.get(CONSOLE_VARIABLE, 2))
     return open(descriptor, "w", closefd=False) if os.isatty(descriptor) else None

@@ -7,9 +7,9 @@ from tests.support import ROOT
 
 # Each may import those before it.
 LAYERS = """
-    errors files parallel startup gpus hub disk_cache contents user_code data annotations packing
-    store records truth config layouts checks footage labels models flow depth evaluation training
-    preflight jobs report stages runner plan deploy project cli
+    errors files forks parallel startup gpus hub disk_cache contents user_code data annotations
+    packing store records truth config layouts checks footage labels models flow depth evaluation
+    training preflight jobs report stages runner plan deploy project cli
 """.split()  # noqa: SIM905
 
 MODULES = {

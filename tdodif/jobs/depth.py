@@ -52,6 +52,10 @@ class DepthJob(Job):
     settings: Depth
     network: Made | None
 
+    @property
+    def runs_network(self) -> bool:
+        return self.settings.method in ("model", "monocular")
+
     @classmethod
     def of(cls, run: Run, shard: str | None = None, key: str | None = None) -> Self:
         key = key or run.data.key_of(shard)

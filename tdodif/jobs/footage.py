@@ -116,6 +116,10 @@ class FlowJob(Job):
     network: Flow | None
     max_side: int
 
+    @property
+    def runs_network(self) -> bool:
+        return self.network is not None
+
     @classmethod
     def of(cls, run: Run, shard: str | None = None, n: int | None = None) -> Self:
         target, settings = select(run, run.target(n, shard), "image", "near"), run.config.flow

@@ -42,6 +42,10 @@ class Job(BaseModel):
         return self
 
     @property
+    def runs_network(self) -> bool:
+        return False
+
+    @property
     def outputs(self) -> list[Path]:
         return [Path(path.format(**self.place)) for path in self.paths]
 
@@ -76,6 +80,12 @@ class Job(BaseModel):
     def from_json(text: str) -> Job:
         fields = json.loads(text)
         return Job.kinds[fields.pop("rule")](**fields)
+
+
+class NetworkJob(Job):
+    @property
+    def runs_network(self) -> bool:
+        return True
 
 
 class Made(BaseModel):

@@ -7,13 +7,13 @@ from tdodif.data.classes import Classes
 from tdodif.data.manifest import Part
 from tdodif.jobs.footage import hidden, select
 from tdodif.jobs.inputs import Hidden, Selection, Weights
-from tdodif.jobs.job import Job
+from tdodif.jobs.job import NetworkJob
 from tdodif.jobs.rounds import model_job
 from tdodif.jobs.run import Run
 from tdodif.jobs.start import TeacherJob, has_teacher, weights
 
 
-class ToLabelJob(Job):
+class ToLabelJob(NetworkJob):
     paths = ("{run}round{n}/to_label",)
 
     settings: ToLabel

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from tdodif.config.settings import Augment, Train
 from tdodif.contents import Incidental
 from tdodif.jobs.inputs import Source, Target, Weights
-from tdodif.jobs.job import Job, Made
+from tdodif.jobs.job import Job, Made, NetworkJob
 
 if TYPE_CHECKING:
     from tdodif.training.session import Session
 
 
-class ModelJob(Job):
+class ModelJob(NetworkJob):
     """Its outputs are kept when another's replace them."""
 
     config: Incidental[dict[str, Any]]  # the run's, for run.json

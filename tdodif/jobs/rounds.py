@@ -7,7 +7,7 @@ from tdodif.errors import UserError
 from tdodif.jobs.depth import DepthJob
 from tdodif.jobs.footage import SuperpixelsJob, hidden, select, trusted_flow
 from tdodif.jobs.inputs import Hidden, NamedClasses, Selection, Target, TrustedFlow, Weights
-from tdodif.jobs.job import Job, Made
+from tdodif.jobs.job import Job, Made, NetworkJob
 from tdodif.jobs.models import AdaptingJob, ModelJob
 from tdodif.jobs.run import Run
 from tdodif.jobs.start import (
@@ -64,7 +64,7 @@ class TrainJob(AdaptingJob):
         )
 
 
-class PredictJob(Job):
+class PredictJob(NetworkJob):
     paths = ("{run}round{n}/predictions/{shard}.h5",)
     version = 3
 

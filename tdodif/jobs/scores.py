@@ -7,7 +7,7 @@ from tdodif.data.classes import Classes
 from tdodif.data.manifest import Part
 from tdodif.jobs.footage import hidden, select
 from tdodif.jobs.inputs import Hidden, NamedClasses, Selection, Weights
-from tdodif.jobs.job import Job, Made
+from tdodif.jobs.job import Job, Made, NetworkJob
 from tdodif.jobs.models import ModelJob
 from tdodif.jobs.rounds import DiffuseJob, model_job
 from tdodif.jobs.run import Run
@@ -50,7 +50,7 @@ def probed_up_to(run: Run, n: int) -> list[str]:
     return [folder for folder in models_up_to(run, n) if "/" not in folder]
 
 
-class EvaluateJob(Job):
+class EvaluateJob(NetworkJob):
     paths = "{run}{model}/eval.csv", "{run}{model}/confusions.h5"
     version = 3
 
@@ -111,7 +111,7 @@ class ExportLabelsJob(Job):
         return cls(target=select(run, run.target(n)), labels=labels, classes=run.classes)
 
 
-class ProbeJob(Job):
+class ProbeJob(NetworkJob):
     paths = ("{run}{model}/probe.h5",)
     version = 3
 

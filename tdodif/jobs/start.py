@@ -19,7 +19,7 @@ from tdodif.jobs.inputs import (
     Weights,
     has_training_label,
 )
-from tdodif.jobs.job import Job, Made
+from tdodif.jobs.job import Job, Made, NetworkJob
 from tdodif.jobs.models import AdaptingJob, ModelJob, TrainingJob
 from tdodif.jobs.run import Run
 from tdodif.store import model_header
@@ -94,6 +94,10 @@ class PretrainJob(TrainingJob):
     settings: Pretrain | None = None  # None takes the model as it is
     looks: Selection | None = None  # frames that half of the crops are restyled after
 
+    @property
+    def runs_network(self) -> bool:
+        return self.settings is not None
+
     @classmethod
     def stage(cls) -> str:
         return "pretrain"
@@ -126,7 +130,7 @@ class RenormaliseJob(ModelJob):
         )
 
 
-class LabelClearJob(Job):
+class LabelClearJob(NetworkJob):
     paths = ("{run}round0/clear_labels",)
     version = 3
 

@@ -9,6 +9,7 @@ from snakemake.io import flag
 
 import tdodif
 from tdodif.errors import UserError, explained
+from tdodif.forks import start_server
 from tdodif.gpus import visible_gpus
 from tdodif.jobs import *
 from tdodif.plan import Plan
@@ -117,6 +118,13 @@ def prepare(job):
             raise UserError("An input changed while the run was going on. Start it again.")
         if workflow.execution_settings and not workflow.dryrun:
             plan.protect(job)
+            if workflow.is_main_process and workflow.local_exec and sys.platform == "linux":
+                fork_server()
+
+
+@cache
+def fork_server():
+    return start_server([sys.executable, "-m", "tdodif.stages", "--serve"])
 
 
 def earlier_model(kind):

@@ -43,15 +43,15 @@ def training_gpus(run, wildcards):
 
 
 def pretraining_gpus(run, wildcards):
-    return 0 if run.config.model.is_trained else training_gpus(run, wildcards)
+    return training_gpus(run, wildcards) if job_at(PretrainJob, wildcards).runs_network else 0
 
 
 def flow_gpus(run, wildcards):
-    return run.config.flow.network is not None
+    return job_at(FlowJob, wildcards).runs_network
 
 
 def depth_gpus(run, wildcards):
-    return job_at(DepthJob, wildcards).settings.method in ("model", "monocular")
+    return job_at(DepthJob, wildcards).runs_network
 
 
 def training_threads(wildcards):
