@@ -36,9 +36,14 @@ def mixed_precision(device: torch.device) -> Iterator[None]:
         yield
 
 
-def may_round() -> bool:
-    """Whether this thread is inside `mixed_precision`, which not every device shows by autocast."""
-    return _MAY_ROUND.get()
+def may_use_integers() -> bool:
+    """Whether this thread is inside `mixed_precision`, on a processor that gains by 8 bits.
+
+    With AVX-512, they multiply no faster than float32 unless there is VNNI too.
+    """
+    capability = torch.backends.cpu.get_cpu_capability()
+    faster = capability == "AVX2" or (capability == "AVX512" and torch.cpu._is_vnni_supported())
+    return faster and _MAY_ROUND.get()
 
 
 def describe_device() -> str:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tdodif.contents import hash_file
 from tdodif.disk_cache import DiskCache
 from tdodif.labels import exponentials
-from tdodif.models.device import may_round
+from tdodif.models.device import may_use_integers
 
 
 def _hash(*tensors: Tensor, salt: str = "") -> str:
@@ -56,7 +56,7 @@ class FeatureCache:
         setting = (
             image.shape,
             _half_type(),
-            may_round(),
+            may_use_integers(),
             self.encoder.window,
             torch.get_num_threads(),
         )

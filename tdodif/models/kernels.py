@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 
 from tdodif.labels.exponentials import lifted_exp
 from tdodif.models import frozen_linear
-from tdodif.models.device import half_type, may_round
+from tdodif.models.device import half_type, may_use_integers
 
 _MAX_SCORES = 2**20  # at a time, so that they stay in the cache and memory is linear in the image
 
@@ -25,7 +25,7 @@ def transformer_kernels(device: torch.device, integers: bool = False) -> Abstrac
         # Beside bfloat16, integers would save a twentieth of the time and double the error.
         if half_type(device) and torch.is_autocast_enabled("cpu"):
             return _Replaced(frozen_linear.in_16_bits, attend)
-        if integers and may_round():
+        if integers and may_use_integers():
             return _Replaced(frozen_linear.in_8_bits, F.scaled_dot_product_attention)
     return nullcontext()
 

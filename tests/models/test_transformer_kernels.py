@@ -123,6 +123,7 @@ def test_8_bits_do_not_hide_a_broken_value(without_amx, broken):
     ],
 )
 def test_which_layers_are_rounded(without_amx, monkeypatch, name, half, frozen, mixed, chosen):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: True)
     called = set()
 
     def spy(way, *arguments):
@@ -137,3 +138,20 @@ def test_which_layers_are_rounded(without_amx, monkeypatch, name, half, frozen, 
     with torch.no_grad(), mixed_precision(CPU) if mixed else nullcontext():
         encoder(torch.rand(1, 3, 32, 32))
     assert called == chosen
+
+
+@pytest.mark.parametrize(
+    ("capability", "vnni", "used"),
+    [
+        ("AVX2", False, True),
+        ("AVX512", False, False),
+        ("AVX512", True, True),
+        ("DEFAULT", False, False),
+    ],
+)
+def test_integers_are_used_only_where_they_are_faster(monkeypatch, capability, vnni, used):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
+    with mixed_precision(CPU):
+        assert device.may_use_integers() == used
+    assert not device.may_use_integers()
