@@ -1,6 +1,7 @@
 """Frame-by-frame work on several threads, in order and in constant memory."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,8 @@ from typing import TextIO
 from tqdm import tqdm
 
 from tdodif.forks import CONSOLE_VARIABLE
+
+tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a job's abrupt end would leak
 
 
 class Workers:

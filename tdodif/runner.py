@@ -22,7 +22,8 @@ from tdodif.records import RUN_FILE, Record, differences
 def load_libraries(job: Job) -> None:
     """Do the slow part of a job's start, which later forks of this process are then spared."""
     _stage_of(job)
-    _start_numba()
+    if "numba" in sys.modules:
+        _start_numba()
     if job.runs_network or (isinstance(job, FramesJob) and job.model):
         importlib.import_module("tdodif.models.encoders")
     if isinstance(job, ModelJob):

@@ -8,6 +8,7 @@ import sys
 from typing import NamedTuple, NoReturn
 
 from tdodif.forks import run_in_fork, serve
+from tdodif.hub import REVISIONS_FILE, forbid_hub_kernels, pin_revisions_in
 from tdodif.startup import keep_freed_memory, speed_up_imports
 
 _THREAD_LIMITS = (
@@ -32,6 +33,7 @@ def main() -> None:
     given = parser.parse_args()
     # Stages spread frames over their own threads, so the libraries must add none.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    forbid_hub_kernels()  # a user's own network may load parts with transformers too
     speed_up_imports()
     if given.serve:
         # Or else a library that asks for GPUs as it is imported would spoil CUDA for every fork.
@@ -55,14 +57,12 @@ def _prepare(request: _Request) -> None:
 def _run(request: _Request) -> NoReturn:
     from tdodif.errors import explained
     from tdodif.gpus import claim_gpus, refuse_unusable_gpu
-    from tdodif.hub import REVISIONS_FILE, forbid_hub_kernels, pin_revisions_in
     from tdodif.jobs import Job
     from tdodif.runner import run_job
 
     logging.basicConfig(format="%(message)s")
     keep_freed_memory()
     pin_revisions_in(REVISIONS_FILE)
-    forbid_hub_kernels()  # a user's own network may load parts with transformers too
     with explained(), claim_gpus(request.gpus):
         refuse_unusable_gpu()
         run_job(Job.from_json(request.job), request.threads)

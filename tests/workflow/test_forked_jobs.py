@@ -43,7 +43,7 @@ def test_a_run_imports_torch_once_and_makes_what_separate_commands_would(moved, 
     monkeypatch.chdir(folder)
     Path("job.json").write_text(Plan(settings).job(TrainJob, {"n": 2}).to_json())
     alone = '"$0" -m tdodif.stages <job.json'
-    run("bash", "-c", alone, sys.executable, **{ADDRESS_VARIABLE: ""})
+    assert "Warning" not in run("bash", "-c", alone, sys.executable, **{ADDRESS_VARIABLE: ""})
     assert (folder / MODEL).read_bytes() == forked
 
 
