@@ -38,7 +38,7 @@ def serve[Request](prepare: Callable[[Request], None], work: Callable[[Request],
         socket.create_server(address := f"{folder}/forks", family=socket.AF_UNIX) as listener,
     ):
         print(address, flush=True)
-        while sys.stdin not in wait([sys.stdin, listener]):
+        while (parent := sys.stdin.fileno()) not in wait([parent, listener]):
             with Connection(listener.accept()[0].detach()) as client:
                 prepare(request := client.recv())
                 _fork(_supervise, listener, client, work, request)
