@@ -39,6 +39,7 @@ def _quantised(graph: Path, images: Sequence[np.ndarray]) -> Iterator[onnx.Model
                 out,
                 _Frames(images),
                 per_channel=True,
+                reduce_range=True,  # x86 without VNNI adds pairs of products in 16 bits
                 activation_type=quantization.QuantType.QUInt8,
                 op_types_to_quantize=["Conv", "MatMul", "Gemm"],
                 nodes_to_quantize=[node.name for node in chosen],

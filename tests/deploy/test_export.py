@@ -53,6 +53,9 @@ def test_class_ids_in_less_precision_are_checked_on_the_runs_frames(
     ids, expected = run(out), logits_of(tdodif.load_model(model, allow_import=TINY)).argmax(1)
     assert (ids.dtype, ids.shape) == (np.uint8, (1, 96, 128))
     assert np.mean(ids == expected.numpy()) > 0.9
+    stored = map(onnx.numpy_helper.to_array, onnx.load(out).graph.initializer)
+    for weights in (each for each in stored if each.dtype == np.int8):  # or a processor saturates
+        assert 2 * 255 * np.abs(weights.astype(int)).max() < 2**15
 
 
 def test_a_graph_that_changes_the_masks_too_much_is_not_written(finished, tmp_path, monkeypatch):
