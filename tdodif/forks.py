@@ -15,6 +15,7 @@ from contextlib import suppress
 from multiprocessing.connection import Client, Connection, wait
 from multiprocessing.process import BaseProcess
 from multiprocessing.reduction import recv_handle, send_handle
+from pathlib import Path
 
 ADDRESS_VARIABLE = "TDODIF_FORKS"
 CONSOLE_VARIABLE = "TDODIF_CONSOLE"  # the descriptor on which progress bars are shown
@@ -56,7 +57,7 @@ def run_in_fork(request: object) -> int | None:
     except OSError, EOFError:
         return None
     with server:
-        server.send(dict(os.environ))
+        server.send((Path.cwd(), dict(os.environ)))
         for stream in (1, 2, int(os.environ.get(CONSOLE_VARIABLE, 2))):
             send_handle(server, stream, fork)
         return server.recv()
@@ -84,8 +85,10 @@ def _supervise[Request](
 
 
 def _take_the_place_of(client: Connection) -> None:
+    folder, environment = client.recv()
+    os.chdir(folder)
     os.environ.clear()
-    os.environ.update(client.recv())
+    os.environ.update(environment)
     tempfile.tempdir = None  # Snakemake may name another for each job
     os.dup2(recv_handle(client), 1)
     os.dup2(recv_handle(client), 2)

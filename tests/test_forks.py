@@ -46,10 +46,10 @@ def test_forks_share_what_was_prepared_and_nothing_that_they_change(server):
     assert ask(work, "prepared.append(2)") == "1 2 fork\ncode 0\n"
 
 
-def test_a_fork_has_its_clients_environment(server, tmp_path):
-    work = "print(os.getenv('OWN'), os.getenv('SERVERS'), tempfile.gettempdir())"
-    printed = ask(work, "os.environ['SERVERS'] = 'x'", OWN="a b", TMPDIR=str(tmp_path))
-    assert printed == f"a b None {tmp_path}\ncode 0\n"
+def test_a_fork_has_its_clients_folder_and_environment(server, tmp_path):
+    work = "print(os.getenv('OWN'), os.getenv('SERVERS'), tempfile.gettempdir(), os.getcwd())"
+    printed = ask(work, "os.environ['SERVERS'] = 'x'", OWN="a b", TMPDIR=str(tmp_path), cwd="/")
+    assert printed == f"a b None {tmp_path} /\ncode 0\n"
 
 
 def test_a_fork_writes_to_its_clients_three_streams(server, tmp_path):
