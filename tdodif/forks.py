@@ -50,8 +50,10 @@ def run_in_fork(request: object) -> int | None:
 
     A server ends if it cannot prepare a request. The caller then meets the cause by itself.
     """
+    if not (address := os.environ.get(ADDRESS_VARIABLE)):
+        return None
     try:
-        server = Client(os.environ.get(ADDRESS_VARIABLE, ""), "AF_UNIX")
+        server = Client(address, "AF_UNIX")
         server.send(request)
         fork = server.recv()
     except OSError, EOFError:
