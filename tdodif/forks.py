@@ -18,7 +18,12 @@ from multiprocessing.reduction import recv_handle, send_handle
 from pathlib import Path
 
 ADDRESS_VARIABLE = "TDODIF_FORKS"
-CONSOLE_VARIABLE = "TDODIF_CONSOLE"  # the descriptor on which progress bars are shown
+_CONSOLE_VARIABLE = "TDODIF_CONSOLE"
+
+
+def console_descriptor() -> int:
+    """For progress bars. A job's own streams go to its log, so its rule names another."""
+    return int(os.environ.get(_CONSOLE_VARIABLE, 2))
 
 
 def start_server(command: Sequence[str]) -> subprocess.Popen[str]:
@@ -60,7 +65,7 @@ def run_in_fork(request: object) -> int | None:
         return None
     with server:
         server.send((Path.cwd(), dict(os.environ)))
-        for stream in (1, 2, int(os.environ.get(CONSOLE_VARIABLE, 2))):
+        for stream in (1, 2, console_descriptor()):
             send_handle(server, stream, fork)
         return server.recv()
 
@@ -94,4 +99,4 @@ def _take_the_place_of(client: Connection) -> None:
     tempfile.tempdir = None  # Snakemake may name another for each job
     os.dup2(recv_handle(client), 1)
     os.dup2(recv_handle(client), 2)
-    os.environ[CONSOLE_VARIABLE] = str(recv_handle(client))
+    os.environ[_CONSOLE_VARIABLE] = str(recv_handle(client))

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from tdodif.forks import CONSOLE_VARIABLE
+from tdodif.forks import console_descriptor
 
 tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a job's abrupt end would leak
 
@@ -49,6 +49,5 @@ def progress[Item](
 
 @cache
 def _terminal() -> TextIO | None:
-    """A job's own streams go to its log, so its rule names the console's descriptor."""
-    descriptor = int(os.environ.get(CONSOLE_VARIABLE, 2))
+    descriptor = console_descriptor()
     return open(descriptor, "w", closefd=False) if os.isatty(descriptor) else None
