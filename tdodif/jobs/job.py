@@ -46,6 +46,11 @@ class Job(BaseModel):
         return False
 
     @property
+    def gpus(self) -> int:
+        """How many it can use."""
+        return int(self.runs_network)
+
+    @property
     def outputs(self) -> list[Path]:
         return [Path(path.format(**self.place)) for path in self.paths]
 

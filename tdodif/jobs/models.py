@@ -33,6 +33,10 @@ class TrainingJob(ModelJob):
     processes: int = 1
     threads: int = 1  # rounding depends on it
 
+    @property
+    def gpus(self) -> int:
+        return self.processes if self.runs_network else 0
+
     def session(self, cores: int) -> Session:
         from tdodif.training.session import Session
 

@@ -164,6 +164,17 @@ def test_a_model_that_is_the_encoder_is_its_own_teacher_even_from_a_file(setting
     assert len({(tmp_path / file).read_bytes() for file in files}) == 1
 
 
+def test_only_jobs_that_run_a_network_can_use_gpus(settings):
+    def gpus(last, **at):
+        plan = Plan(merge(settings, {"compute": {"train_processes": 3}}))
+        return {job.rule(): job.gpus for job in plan.job(last, at).with_earlier() if job.gpus}
+
+    labelling = {"renormalise": 1, "label_clear": 1, "teacher_predict": 1, "predict": 1}
+    assert gpus(TrainJob, n=1) == labelling | {"teacher": 3, "train": 3}
+    settings["model"], settings["source"]["labels"] = {"name": TEACHER["name"]}, "day/labels"
+    assert gpus(TeacherJob) == {"pretrain": 3, "rehearse": 3}, "its own teacher is only copied"
+
+
 def test_one_of_our_networks_takes_over_from_an_onnx_file(settings, tmp_path):
     size = "--height", 96, "--width", 128
     call(

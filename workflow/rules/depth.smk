@@ -13,7 +13,7 @@ use rule stage as depth_model with:
         "{run}logs/depth_model/{key}.tsv"
     threads: training_threads
     resources:
-        **asks(16000, minutes=480, gpus=1),
+        **asks(DepthModelJob, 16000, minutes=480),
     params:
         job=request(DepthModelJob),
 
@@ -29,7 +29,7 @@ use rule stage as depth with:
     benchmark:
         "{run}logs/depth/{shard}.tsv"
     resources:
-        **asks(8000, minutes=60, gpus=depth_gpus),
+        **asks(DepthJob, 8000, minutes=60),
     params:
         job=request(DepthJob),
 
@@ -45,6 +45,6 @@ use rule stage as fog with:
     benchmark:
         "{run}logs/fog/{shard}.tsv"
     resources:
-        **asks(6000, minutes=60),
+        **asks(FogJob, 6000, minutes=60),
     params:
         job=request(FogJob),

@@ -12,7 +12,7 @@ use rule stage as render with:
     benchmark:
         "logs/render/{origin}.tsv"
     resources:
-        **asks(2000, minutes=120),
+        **asks(RenderJob, 2000, minutes=120),
     params:
         job=request(RenderJob),
 
@@ -29,7 +29,7 @@ use rule stage as frames with:
         "{run}logs/frames.tsv"
     localrule: True
     resources:
-        **asks(4000, minutes=60),
+        **asks(FramesJob, 4000, minutes=60),
     params:
         job=request(FramesJob),
 
@@ -45,7 +45,7 @@ use rule stage as bonnet with:
     benchmark:
         "{run}logs/bonnet/{key}.tsv"
     resources:
-        **asks(2000, minutes=20),
+        **asks(BonnetJob, 2000, minutes=20),
     params:
         job=request(BonnetJob),
 
@@ -61,7 +61,7 @@ use rule stage as superpixels with:
     benchmark:
         "{run}logs/superpixels/{shard}.tsv"
     resources:
-        **asks(2000, minutes=20),
+        **asks(SuperpixelsJob, 2000, minutes=20),
     params:
         job=request(SuperpixelsJob),
 
@@ -77,6 +77,6 @@ use rule stage as flow with:
     benchmark:
         "{run}logs/flow/{shard}.tsv"
     resources:
-        **asks(12000, minutes=60, gpus=flow_gpus),
+        **asks(FlowJob, 12000, minutes=60),
     params:
         job=request(FlowJob),

@@ -12,7 +12,7 @@ use rule stage as predict with:
     benchmark:
         "{run}logs/round{n}/predict/{shard}.tsv"
     resources:
-        **asks(12000, minutes=30, gpus=1),
+        **asks(PredictJob, 12000, minutes=30),
     params:
         job=request(PredictJob),
 
@@ -29,7 +29,7 @@ use rule stage as histogram with:
         "{run}logs/round{n}/histogram/{shard}.tsv"
     threads: label_threads
     resources:
-        **asks(label_megabytes, minutes=15),
+        **asks(HistogramJob, label_megabytes, minutes=15),
     params:
         job=request(HistogramJob),
 
@@ -46,7 +46,7 @@ use rule stage as thresholds with:
         "{run}logs/round{n}/thresholds.tsv"
     threads: 1
     resources:
-        **asks(2000, minutes=15),
+        **asks(ThresholdsJob, 2000, minutes=15),
     params:
         job=request(ThresholdsJob),
 
@@ -71,7 +71,7 @@ use rule stage as diffuse with:
         "{run}logs/round{n}/diffuse/{shard}.tsv"
     threads: label_threads
     resources:
-        **asks(label_megabytes, minutes=20),
+        **asks(DiffuseJob, label_megabytes, minutes=20),
     params:
         job=request(DiffuseJob),
 
@@ -87,7 +87,7 @@ use rule stage as export_labels with:
     benchmark:
         "{run}logs/round{n}/export_labels.tsv"
     resources:
-        **asks(2000, minutes=30),
+        **asks(ExportLabelsJob, 2000, minutes=30),
     params:
         job=request(ExportLabelsJob),
 
@@ -105,6 +105,6 @@ use rule stage as to_label with:
     wildcard_constraints:
         n=r"0|[1-9]\d*",
     resources:
-        **asks(12000, minutes=20, gpus=1),
+        **asks(ToLabelJob, 12000, minutes=20),
     params:
         job=request(ToLabelJob),

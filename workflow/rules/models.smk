@@ -13,7 +13,7 @@ use rule stage as pretrain with:
         "{run}logs/round0/pretrain.tsv"
     threads: training_threads
     resources:
-        **asks(24000, minutes=480, gpus=pretraining_gpus),
+        **asks(PretrainJob, 24000, minutes=480),
     params:
         job=request(PretrainJob),
 
@@ -30,7 +30,7 @@ use rule stage as rehearse with:
         "{run}logs/round0/rehearse.tsv"
     threads: training_threads
     resources:
-        **asks(24000, minutes=480, gpus=training_gpus),
+        **asks(RehearseJob, 24000, minutes=480),
     params:
         job=request(RehearseJob),
 
@@ -47,7 +47,7 @@ use rule stage as renormalise with:
         "{run}logs/round0/renormalise.tsv"
     threads: 1
     resources:
-        **asks(12000, minutes=15, gpus=1),
+        **asks(RenormaliseJob, 12000, minutes=15),
     params:
         job=request(RenormaliseJob),
 
@@ -75,7 +75,7 @@ use rule stage as train with:
         "{run}logs/round{n}/train.tsv"
     threads: training_threads
     resources:
-        **asks(24000, minutes=480, gpus=training_gpus),
+        **asks(TrainJob, 24000, minutes=480),
     params:
         job=request(TrainJob),
 

@@ -12,7 +12,7 @@ use rule stage as evaluate with:
     benchmark:
         "{run}logs/{model}/evaluate.tsv"
     resources:
-        **asks(12000, minutes=30, gpus=1),
+        **asks(EvaluateJob, 12000, minutes=30),
     params:
         job=request(EvaluateJob),
 
@@ -28,7 +28,7 @@ use rule stage as label_quality with:
     benchmark:
         "{run}logs/round{n}/label_quality.tsv"
     resources:
-        **asks(2000, minutes=30),
+        **asks(LabelQualityJob, 2000, minutes=30),
     params:
         job=request(LabelQualityJob),
 
@@ -44,7 +44,7 @@ use rule stage as probe with:
     benchmark:
         "{run}logs/{model}/probe.tsv"
     resources:
-        **asks(12000, minutes=15, gpus=1),
+        **asks(ProbeJob, 12000, minutes=15),
     params:
         job=request(ProbeJob),
 
@@ -78,7 +78,7 @@ use rule stage as report with:
         n=r"0|[1-9]\d*",
     threads: 1
     resources:
-        **asks(4000, minutes=20),
+        **asks(ReportJob, 4000, minutes=20),
     params:
         job=request(ReportJob),
 
@@ -97,7 +97,7 @@ use rule stage as sweep with:
         n=r"0|[1-9]\d*",
     threads: 1
     resources:
-        **asks(1000, minutes=10),
+        **asks(SweepJob, 1000, minutes=10),
     params:
         job=request(SweepJob),
 
@@ -114,6 +114,6 @@ use rule stage as label_sweep with:
         "logs/round{n}/label_sweep.tsv"
     threads: 1
     resources:
-        **asks(1000, minutes=10),
+        **asks(LabelSweepJob, 1000, minutes=10),
     params:
         job=request(LabelSweepJob),

@@ -12,7 +12,7 @@ use rule stage as label_clear with:
     benchmark:
         "{run}logs/round0/label_clear.tsv"
     resources:
-        **asks(12000, minutes=60, gpus=1),
+        **asks(LabelClearJob, 12000, minutes=60),
     params:
         job=request(LabelClearJob),
 
@@ -29,7 +29,7 @@ use rule stage as teacher with:
         "{run}logs/teacher.tsv"
     threads: training_threads
     resources:
-        **asks(24000, minutes=480, gpus=training_gpus),
+        **asks(TeacherJob, 24000, minutes=480),
     params:
         job=request(TeacherJob),
 
@@ -46,7 +46,7 @@ use rule stage as student with:
         "{run}logs/round0/student.tsv"
     threads: training_threads
     resources:
-        **asks(24000, minutes=480, gpus=training_gpus),
+        **asks(StudentJob, 24000, minutes=480),
     params:
         job=request(StudentJob),
 
@@ -62,6 +62,6 @@ use rule stage as teacher_predict with:
     benchmark:
         "{run}logs/teacher_predict/{shard}.tsv"
     resources:
-        **asks(12000, minutes=30, gpus=1),
+        **asks(TeacherPredictJob, 12000, minutes=30),
     params:
         job=request(TeacherPredictJob),
