@@ -36,7 +36,7 @@ for index, frame in enumerate(av.open(sys.argv[1]).decode(video=0)):
 """
 
 
-def _seconds(*command: object) -> float:
+def wall_seconds(*command: object) -> float:
     start = time.perf_counter()
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
     return time.perf_counter() - start
@@ -50,14 +50,14 @@ def measure(data: Path) -> Iterator[Row]:
                 link(paths[:1] * min(SEQUENCE, total - start), f"frames/{start}")
             Path("c.yaml").write_text(yaml.safe_dump(settings | {"target": {"images": "frames"}}))
             options = "--dry-run", "--snakefile", ASSETS / "Snakefile", "--configfile", "c.yaml"
-            seconds = _seconds(BIN / "snakemake", "round4/eval.csv", *options)
+            seconds = wall_seconds(BIN / "snakemake", "round4/eval.csv", *options)
         yield f"dry run of `round4/eval.csv`, {total:,} frames", "", f"{seconds:.1f} s"
 
-    importing = _seconds(sys.executable, "-c", "import torch, timm")
+    importing = wall_seconds(sys.executable, "-c", "import torch, timm")
     for stage in ("diffuse", "train"):
         code = f"import os, tdodif.startup as s; s.speed_up_imports(); import tdodif.stages.{stage}"
         code += ", timm" * (stage == "train")
-        seconds = _seconds(sys.executable, "-c", f"{code}; os._exit(0)")
+        seconds = wall_seconds(sys.executable, "-c", f"{code}; os._exit(0)")
         yield (
             f"start-up of `{stage}`",
             f"{importing:.1f} s to import torch and timm",
@@ -78,26 +78,28 @@ def measure(data: Path) -> Iterator[Row]:
 
 def against_onnx_runtime(model: Path, name: str, frames: Sequence[Path]) -> Iterator[Row]:
     """`tdodif predict` on a video, and a plain loop over the model's float32 export."""
-    _seconds(BIN / "tdodif", "export", model, "--out", "m.onnx", "--ids", "--frames", frames[0])
+    wall_seconds(BIN / "tdodif", "export", model, "--out", "m.onnx", "--ids", "--frames", frames[0])
     Path("plain").mkdir()
-    commands = (
-        (sys.executable, "-c", PLAIN_LOOP, "clip.mp4"),
-        (BIN / "tdodif", "predict", model, "clip.mp4", "--out", "ours", "--threads", 1),
-    )
+    predict = BIN / "tdodif", "predict", model, "clip.mp4", "--threads", 1, "--out"
+    commands = {
+        "plain": (sys.executable, "-c", PLAIN_LOOP, "clip.mp4"),
+        "by default": (*predict, "by default"),
+        "with --every-frame": (*predict, "with --every-frame", "--every-frame"),
+    }
     best = []
     for count in (1, CLIP_FRAMES):
         write_video(Path("clip.mp4"), map(read_image, islice(cycle(frames), count)), 25)
         # The best of each, in turns, because a shared processor's speed wanders.
-        turns = [[_seconds(*command) for command in commands] for _ in range(TURNS)]
+        turns = [[wall_seconds(*command) for command in commands.values()] for _ in range(TURNS)]
         best.append(np.min(turns, axis=0))
-    plain, ours = np.transpose(best)
-    pairs = ((mask, Path("ours/clip", mask.name)) for mask in Path("plain").iterdir())
-    equal = np.mean([np.mean(np.equal(*map(read_image, pair))) for pair in pairs])
-    slow, fast = ((whole - first) / (CLIP_FRAMES - 1) for first, whole in (plain, ours))
+    (slow_start, our_start, _), (slow, *ours) = best[0], (best[1] - best[0]) / (CLIP_FRAMES - 1)
     yield (
         f"`tdodif predict`, {name}, 1 thread: the first frame of a 1920x1080 video",
-        f"{plain[0]:.1f} s for ONNX Runtime in float32",
-        f"{ours[0]:.1f} s ({plain[0] / ours[0]:.1f}x)",
+        f"{slow_start:.1f} s for ONNX Runtime in float32",
+        f"{our_start:.1f} s ({slow_start / our_start:.1f}x)",
     )
-    measured = f"{fast:.2f} s ({slow / fast:.1f}x), with {equal:.1%} of the pixels equal"
-    yield "each further frame", f"{slow:.2f} s", measured
+    for way, fast in zip(list(commands)[1:], ours, strict=True):
+        pairs = ((mask, Path(way, "clip", mask.name)) for mask in Path("plain").iterdir())
+        equal = np.mean([np.mean(np.equal(*map(read_image, pair))) for pair in pairs])
+        measured = f"{fast:.2f} s ({slow / fast:.1f}x), with {equal:.1%} of the pixels equal"
+        yield f"each further frame, {way}", f"{slow:.2f} s", measured

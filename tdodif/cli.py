@@ -56,6 +56,10 @@ def predict(
     frame_rate: Annotated[
         float | None, typer.Option(min=0.001, help="Frames per second of video. All by default.")
     ] = None,
+    every_frame: Annotated[
+        bool,
+        typer.Option("--every-frame", help="Run the network on all of a video's frames on a CPU."),
+    ] = False,
     tile: Annotated[
         int | None, typer.Option(min=64, help="Tile frames with more pixels than this squared.")
     ] = None,
@@ -68,6 +72,7 @@ def predict(
     keep_freed_memory()
     clips = find_clips(source, out, frame_rate)  # refuses bad input before torch is imported
 
+    import cv2
     import torch
 
     from tdodif.deploy.masks import write_predictions
@@ -80,8 +85,9 @@ def predict(
     cores = threads or torch.get_num_threads()
     workers = Workers(min(cores, sum(clip.length for clip in clips)))
     torch.set_num_threads(1)  # as in the workflow, whose masks these must equal
+    cv2.setNumThreads(1)
     segmenter = load_model(model, allow_import=allow_import)
-    write_predictions(segmenter, clips, out, form, workers, tile or TILE)
+    write_predictions(segmenter, clips, out, form, workers, tile or TILE, every_frame)
 
 
 @app.command()

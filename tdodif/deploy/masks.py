@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,7 @@ from tdodif.data.label_files import overlay, to_label_ids
 from tdodif.data.maps import Logits
 from tdodif.data.video import write_video
 from tdodif.deploy.footage import Clip, Stills, Video
+from tdodif.deploy.in_between import Predictor, by_key_frames, key_stride
 from tdodif.deploy.ledger import Ledger
 from tdodif.errors import UserError
 from tdodif.labels.prediction import likeliest_classes
@@ -22,7 +24,13 @@ from tdodif.parallel import Workers, progress
 
 
 def write_predictions(
-    model: Segmenter, clips: Sequence[Clip], out: Path, form: str, workers: Workers, tile: int
+    model: Segmenter,
+    clips: Sequence[Clip],
+    out: Path,
+    form: str,
+    workers: Workers,
+    tile: int,
+    every_frame: bool,
 ) -> None:
     if form in ("cityscapes", "acdc") and model.spec.classes != CITYSCAPES.names:
         raise UserError(
@@ -44,27 +52,31 @@ def write_predictions(
         if form in ("overlay", "video"):
             picture = overlay(image, picture, model.spec.class_set)
         if form != "video":
-            with ledger.writing(folder / f"{name}.png") as partial:
+            with ledger.writing(folder / f"{name}.png") as unfinished:
                 if form == "overlay":
-                    write_image(partial, picture)
+                    write_image(unfinished, picture)
                 else:  # OpenCV packs flat areas in a third of Pillow's time, and smaller
                     ids = to_label_ids(picture) if form == "cityscapes" else picture
-                    partial.write_bytes(cv2.imencode(".png", ids)[1].data)
+                    unfinished.write_bytes(cv2.imencode(".png", ids)[1].data)
         return picture
 
     for clip in clips:
-        rendered = workers.map(render, _with_logits(model, clip, workers, tile))
+        predict: Predictor = partial(predict_logits, model, tile=tile)
+        # A GPU predicts a frame sooner than a processor matches it.
+        if isinstance(clip, Video) and model.device.type == "cpu" and not every_frame:
+            predict = partial(by_key_frames, predict, key_stride(clip.rate))
+        rendered = workers.map(render, _with_logits(predict, clip, workers))
         pictures = progress(rendered, clip.length, clip.name)
         if form == "video":
-            with ledger.writing(out / f"{clip.name}.mp4") as partial:
-                write_video(partial, pictures, clip.rate)
+            with ledger.writing(out / f"{clip.name}.mp4") as unfinished:
+                write_video(unfinished, pictures, clip.rate)
         else:
             for _ in pictures:
                 pass
 
 
 def _with_logits(
-    model: Segmenter, clip: Clip, workers: Workers, tile: int
+    predict: Predictor, clip: Clip, workers: Workers
 ) -> Iterator[tuple[tuple[str, np.ndarray], Logits]]:
     waiting: deque[tuple[str, np.ndarray]] = deque()  # itertools.tee would hold 57 frames
 
@@ -73,5 +85,5 @@ def _with_logits(
             waiting.append(frame)
             yield frame[1]
 
-    for logits in predict_logits(model, images(), workers, tile):
+    for logits in predict(images(), workers):
         yield waiting.popleft(), logits

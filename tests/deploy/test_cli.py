@@ -5,6 +5,7 @@ from cityscapesscripts.helpers.labels import trainId2label
 import tdodif
 from tdodif.config.model import Model
 from tdodif.data.classes import CITYSCAPES
+from tdodif.data.video import write_video
 from tdodif.errors import UserError
 from tdodif.models.initial import initial_model
 from tdodif.models.model_file import save_model
@@ -68,6 +69,23 @@ def test_each_input_and_form(predict, tmp_path):
     movie = pictures(tmp_path / "movie/clip.mp4")
     assert len(movie) == 3
     assert np.abs(movie[0] - blended).mean() < 12
+
+
+def test_a_fast_videos_network_sees_only_key_frames_unless_asked(predict, tmp_path, monkeypatch):
+    monkeypatch.setattr("tdodif.models.model_file.default_device", lambda: "cpu")
+    pan = [view(1, 0, size=(96, 160)).image[:, shift : shift + 128].copy() for shift in range(7)]
+    write_video(tmp_path / "pan.mp4", pan, 30)
+    model = tiny_segmenter(CITYSCAPES).place("cpu")
+    exact = [tdodif.predict(model, image) for image in pictures(tmp_path / "pan.mp4")]
+
+    def equal_shares(*options):
+        masks = predict("pan.mp4", "out", *options)
+        return np.array([np.mean(masks[f"pan/{i:06d}.png"] == exact[i]) for i in range(7)])
+
+    assert equal_shares("--every-frame").min() == 1
+    shares = equal_shares()
+    assert np.flatnonzero(shares == 1).tolist() == [0, 3, 6]
+    assert shares.min() > 0.8, "an untrained network flickers from one frame to the next"
 
 
 def test_predict_never_writes_among_its_inputs_or_over_its_own_output(predict, tmp_path):
