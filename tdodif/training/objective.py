@@ -29,6 +29,10 @@ class Supervised(nn.Module):
         source = batch["source"]
         return {"source": self.segmentation(self.model(source["image"]), source["labels"])}
 
+    def seen(self, batch: Batch) -> list[Tensor]:
+        """The batch's images that a network sees as they are."""
+        return [batch["source"]["image"]]
+
     def segmentation(self, output: Output, labels: Tensor) -> Tensor:
         """Of the final semantics and, if the model has them, of the initial ones."""
         terms = []
@@ -62,10 +66,7 @@ class SelfTraining(Supervised):
             self.mixing = ClassMixing(model, settings)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        source, target = batch.get("source"), batch["target"]
-        images = {"source": source["image"]} if source else {}
-        if self.settings.target_weight or self.settings.spatial_weight or "near" in target:
-            images["target"] = target["image"]
+        source, target, images = batch.get("source"), batch["target"], self._trained_on(batch)
         outputs = dict(zip(images, self._run(list(images.values())), strict=True))
         terms = self._source_terms(outputs["source"], source) if source else {}
         if "target" in outputs:
@@ -73,6 +74,17 @@ class SelfTraining(Supervised):
         if self.mixing:
             terms |= self.mixing(self.model, source, target, batch["elapsed"])
         return terms
+
+    def seen(self, batch: Batch) -> list[Tensor]:
+        labelled_by_mixing = {"target": batch["target"]["image"]} if self.mixing else {}
+        return list((self._trained_on(batch) | labelled_by_mixing).values())
+
+    def _trained_on(self, batch: Batch) -> dict[str, Tensor]:
+        source, target = batch.get("source"), batch["target"]
+        images = {"source": source["image"]} if source else {}
+        if self.settings.target_weight or self.settings.spatial_weight or "near" in target:
+            images["target"] = target["image"]
+        return images
 
     def _run(self, batches: list[Tensor]) -> list[Output]:
         if self.settings.batch_norm == "target":  # each must be normalised by itself

@@ -46,7 +46,7 @@ class Session:
         loaders = max(0, cores - self.threads)
         if loaders and self.threads == 1 and model.remembers_features:
             # The encoder is most of the work until its features are known, so all cores share it.
-            batches, loaders = partial(_encoded_ahead, model, batches), cores
+            batches, loaders = partial(_encoded_ahead, objective, batches), cores
         return fit(
             objective,
             batches,
@@ -68,10 +68,10 @@ class Session:
             self.progress.state_file.unlink(missing_ok=True)
 
 
-def _encoded_ahead(model: Segmenter, batches: Callable[[int], Batch], index: int) -> Batch:
+def _encoded_ahead(objective: Supervised, batches: Callable[[int], Batch], index: int) -> Batch:
     batch = batches(index)
-    for part in batch.values():
-        model.encode_ahead(part["image"])
+    for images in objective.seen(batch):
+        objective.model.encode_ahead(images)
     return batch
 
 

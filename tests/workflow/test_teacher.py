@@ -217,3 +217,18 @@ def test_a_frozen_encoder_sees_each_view_once_and_cores_change_no_byte(settings,
         models.add(job.output.read_bytes())
         assert len(list(tmp_path.glob("feature_cache/*"))) == 6 * 2, "for 120 crops"
     assert len(models) == 1
+
+
+@pytest.mark.parametrize(
+    "train", [{"target_weight": 0}, {}, {"target_weight": 0, "mix_weight": 1}], ids=str
+)
+def test_more_cores_encode_no_more_crops(settings, tmp_path, train):
+    changes = {"source": {"labels": "day/labels"}, "pretrain": {"steps": 1}}
+    settings = merge(settings, changes | {"train": {"steps": 2, **train}})
+    settings |= {"model": {"name": "timm/test_vit", "pretrained": False, "freeze_encoder": True}}
+    job, encoded = run_here(settings, TrainJob, n=1).job(TrainJob, {"n": 1}), []
+    for cores in (1, 2):
+        shutil.rmtree("feature_cache")
+        run_job(job, cores)
+        encoded.append(sorted(tmp_path.glob("feature_cache/*")))
+    assert encoded[0] == encoded[1] != []
