@@ -20,7 +20,7 @@ from tdodif.models.model_file import save_model
 
 BIN = Path(sys.executable).parent
 SEQUENCE = 382  # frames, as in Foggy Zurich's average clip
-CLIP_FRAMES = 16
+CLIP_FRAMES = 31
 TURNS = 3
 PLAIN_LOOP = """
 import sys, av, cv2, onnxruntime

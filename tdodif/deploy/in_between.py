@@ -20,7 +20,7 @@ from tdodif.parallel import Workers
 MAX_STRIDE = 3
 MAX_SECONDS = 0.14  # between two key frames
 MAX_UNEXPLAINED = 0.03  # of a frame's pixels; at twice this, CamVid loses over a point
-_MATCHED_SIZE = 288, 480
+_MATCHED_SIZE = 270, 480
 # A key frame explains a pixel while both of these hold.
 _MISMATCH_TOLERANCE = 0.5
 _COLOUR_TOLERANCE = 40  # grey levels
@@ -29,7 +29,7 @@ Predictor = Callable[[Iterable[np.ndarray], Workers], Iterator[Logits]]
 
 
 class _Key(NamedTuple):
-    image: np.ndarray
+    small: np.ndarray  # its image, at the size that is matched
     logits: Logits
 
 
@@ -58,7 +58,7 @@ def by_key_frames(
         before = None
         for logits in predict(key_images(), workers):
             *between, image = spans.popleft()
-            after = _Key(image, logits)
+            after = _Key(_small(image), logits)
             yield from ((frame, before or after, after) for frame in between)
             yield logits
             before = after
@@ -73,10 +73,10 @@ def by_key_frames(
 
 def _interpolated(image: np.ndarray, *keys: _Key) -> Logits | None:
     """The keys' logits, moved to `image`. At each pixel, the key that fits better counts more."""
-    if any(key.image.shape != image.shape for key in keys):
+    if any(key.logits.size != image.shape[:2] for key in keys):
         return None
     own = _small(image)
-    matches = [_match(own, _small(key.image)) for key in keys]
+    matches = [_match(own, key.small) for key in keys]
     if np.mean(np.min([doubt for _, doubt in matches], axis=0) > 1) > MAX_UNEXPLAINED:
         return None
     trust = np.array([(doubt + 0.1) ** -2 for _, doubt in matches])
