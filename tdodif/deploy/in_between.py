@@ -19,7 +19,7 @@ from tdodif.parallel import Workers
 
 MAX_STRIDE = 3
 MAX_SECONDS = 0.14  # between two key frames
-MAX_UNEXPLAINED = 0.03  # of a frame's pixels; at twice this, CamVid loses over a point
+MAX_UNEXPLAINED = 0.03  # of a frame's pixels; more would let fast motion through
 _MATCHED_SIZE = 270, 480
 # A key frame explains a pixel while both of these hold.
 _MISMATCH_TOLERANCE = 0.5

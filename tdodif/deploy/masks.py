@@ -62,7 +62,7 @@ def write_predictions(
 
     for clip in clips:
         predict: Predictor = partial(predict_logits, model, tile=tile)
-        # A GPU predicts a frame sooner than a processor matches it.
+        # Frames are matched on the processor, which would hold a GPU up.
         if isinstance(clip, Video) and model.device.type == "cpu" and not every_frame:
             predict = partial(by_key_frames, predict, key_stride(clip.rate))
         rendered = workers.map(render, _with_logits(predict, clip, workers))
