@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from tdodif.data.maps import Logits
-from tdodif.flow.consistency import destinations, warp
+from tdodif.flow.consistency import warp, warper
 from tdodif.flow.dis import MIN_SIDE
 from tdodif.flow.dis.appearance import local_mean, mismatch
 from tdodif.parallel import Workers
@@ -112,8 +112,6 @@ def _add_moved(
     """Add to (C, H, W) `total` a `share` of the `logits` that coarser `vectors` point to."""
     size = total.shape[:0:-1]
     stretch = np.divide(size, share.shape[::-1], dtype=np.float32)
-    x, y = cv2.split(destinations(cv2.resize(vectors, size) * stretch))
-    share = cv2.resize(share, size)
+    moved, share = warper(cv2.resize(vectors, size) * stretch), cv2.resize(share, size)
     for plane, addend in zip(total, logits, strict=True):
-        moved = cv2.remap(addend, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        cv2.accumulateProduct(moved, share, plane)
+        cv2.accumulateProduct(moved(addend), share, plane)

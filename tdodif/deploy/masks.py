@@ -62,9 +62,10 @@ def write_predictions(
 
     for clip in clips:
         predict: Predictor = partial(predict_logits, model, tile=tile)
+        stride = key_stride(clip.rate) if isinstance(clip, Video) and not every_frame else 1
         # Frames are matched on the processor, which would hold a GPU up.
-        if isinstance(clip, Video) and model.device.type == "cpu" and not every_frame:
-            predict = partial(by_key_frames, predict, key_stride(clip.rate))
+        if stride > 1 and model.device.type == "cpu":
+            predict = partial(by_key_frames, predict, stride)
         rendered = workers.map(render, _with_logits(predict, clip, workers))
         pictures = progress(rendered, clip.length, clip.name)
         if form == "video":

@@ -1,5 +1,7 @@
 """A confidence for methods that have none: does the flow back return to where it started?"""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -25,8 +27,13 @@ def lands_inside(vectors: np.ndarray) -> np.ndarray:
 
 def warp(image: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Sample `image` (h, w) or (h, w, c) bilinearly at the destinations of `vectors`."""
+    return warper(vectors)(image)
+
+
+def warper(vectors: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """`warp` for many images, which finds the destinations only once."""
     x, y = cv2.split(destinations(vectors))
-    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return lambda image: cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def round_trip_confidence(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
