@@ -1,9 +1,10 @@
 """Imports point down the layers and never in a circle, even those inside functions."""
 
 import ast
+import sys
 from graphlib import TopologicalSorter
 
-from tests.support import ROOT
+from tests.support import ROOT, run
 
 # Each may import those before it.
 LAYERS = """
@@ -46,3 +47,8 @@ def test_no_imports_form_a_circle():
 def test_stages_import_no_other_stage_and_nothing_imports_snakemake():
     assert not [a for a in OWN for b in OWN[a] if b.startswith("tdodif.stages.")]
     assert not [a for a in IMPORTS for b in IMPORTS[a] if b.startswith("snakemake")]
+
+
+def test_reading_the_workflow_loads_no_compiler_and_no_torch():
+    code = "import sys, tdodif.plan.console, tdodif.plan.summary; print(*sys.modules)"
+    assert not {"numba", "torch"} & {*run(sys.executable, "-c", code).split()}

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tdodif.data.classes import IGNORE
-from tdodif.evaluation.metrics import bootstrap_mean_iou, confusion_matrix, mean_iou
-from tdodif.labels.temporal import warp_labels
+from tdodif.evaluation.metrics import bootstrap_mean_iou, mean_iou
 
 COLLAPSE = 1 / 3  # of a class's expected share
 TAKEOVER = 3  # times that share, for a class that ends above a tenth of all pixels
@@ -54,19 +53,6 @@ def class_shares(probe: Probe, class_count: int) -> np.ndarray:
 def changed_share(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
     differing = sum(np.count_nonzero(old != new) for old, new in zip(before, after, strict=True))
     return differing / max(1, sum(np.count_nonzero(old != IGNORE) for old in before))
-
-
-def agreement(
-    pairs: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]], class_count: int
-) -> float:
-    """Mean IoU between far and warped near predictions, over each (far, near, matches).
-
-    By class and not by pixel, or predicting road everywhere would agree best. NaN with no match.
-    """
-    total = np.zeros((class_count, class_count), int)
-    for far, near, matches in pairs:
-        total += confusion_matrix(far, warp_labels(near, matches), class_count)
-    return float(mean_iou(total))
 
 
 def collapses(references: Sequence[Probe], probe: Probe, names: Sequence[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ import yaml
 from tdodif.evaluation import signals
 from tdodif.evaluation.charts import save
 from tdodif.evaluation.metrics import mean_iou
+from tdodif.evaluation.steadiness import neighbour_agreement
 from tdodif.evaluation.verdict import judge
 from tdodif.files import atomic, write_table
 from tdodif.jobs import ReportJob
@@ -88,4 +89,4 @@ def _agreement(evidence: Evidence, n: int) -> float:
         (evidence.predicted(n, frame.name), evidence.predicted(n, frame.near), matches)
         for frame, matches in evidence.matches
     ]
-    return signals.agreement(pairs, len(evidence.classes))
+    return neighbour_agreement(pairs, len(evidence.classes))
