@@ -11,6 +11,7 @@ from tests.support import ROOT, TARGETS, lacking, small_project, snakemake
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
 os.environ.pop("TDODIF_FEATURE_CACHE", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command compiles the package anew
 cv2.setNumThreads(1)
 
 

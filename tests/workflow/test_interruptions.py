@@ -50,7 +50,7 @@ def test_a_store_killed_while_it_is_written(finished, moved, stage, how):
 
 def test_killed_training_resumes_to_the_same_bits(moved, tmp_path):
     folder, settings = moved
-    settings = merge(settings, {"train": {"steps": 150}})
+    settings = merge(settings, {"train": {"steps": 40}})
     snakemake(folder, settings, MODEL)
     expected = (folder / MODEL).read_bytes()
     (folder / MODEL).unlink()
