@@ -29,7 +29,7 @@ from tdodif.models.families.onnx_graph import (
 from tdodif.models.segmenter import Segmenter
 from tdodif.parallel import progress
 
-# The least mean IoU between the file's masks and PyTorch's. docs/results.md says why.
+# The least mean IoU between the file's masks and PyTorch's. docs/using-a-model.md says why.
 LEAST_AGREEMENT = {"float32": 99.0, "float16": 90.0, "int8": 90.0}
 LARGEST_SINGLE_FILE = 1_500_000_000  # bytes of weights; protobuf stops at 2 GB
 _NOTICEABLE = 1e-3  # of all pixels
