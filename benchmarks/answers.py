@@ -9,15 +9,15 @@ from pathlib import Path
 
 from tdodif.footage.spacing import in_the_gaps
 
-ANSWERED = ("fog", 10), ("dusk", 5), ("dusk", 10), ("dusk", 20)
+FRAMES = 10
 
 
 def answer(root: Path) -> None:
-    for target, count in ANSWERED:
+    for target in ("fog", "dusk"):
         masks = sorted(root.glob(f"data/camvid/{target}/train/labels/*/*.png"))
-        folder = root / f"data/answers/{target}-{count}"
+        folder = root / f"data/answers/{target}-{FRAMES}"
         folder.mkdir(parents=True, exist_ok=True)
-        for index in in_the_gaps(len(masks), (), count):
+        for index in in_the_gaps(len(masks), (), FRAMES):
             shutil.copyfile(masks[index], folder / masks[index].name)
 
 

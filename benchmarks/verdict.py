@@ -43,7 +43,7 @@ def main(folder: Path, data_root: Path) -> None:
     plan = Plan(settings | {"data_root": str(data_root)})
     runs = [run for run in plan.runs[1:] if plan.is_done(run.shared(EvaluateJob, model=ROUNDS[-1]))]
     unlabelled = [run for run in runs if run.has_source and not run.source_has_labels]
-    taught = [run for run in unlabelled if has_teacher(run) and run.config.seed == 0]
+    taught = list(filter(has_teacher, unlabelled))
     agreed = np.diff([list(_verdict(run, run).agreements.values()) for run in taught])
     true = np.diff(list(map(_scores, taught)))
     for title, first in (("all rounds", 0), ("after round 1", 1)):

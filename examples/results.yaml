@@ -62,15 +62,9 @@ sweep:
     dino fog all:
       <<: *dino
       labelled: {images: data/camvid/fog/train/images, labels: data/camvid/fog/train/labels}
-    dino dusk 5:
-      <<: *dino_dusk
-      labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-5}
     dino dusk 10:
       <<: *dino_dusk
       labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-10}
-    dino dusk 20:
-      <<: *dino_dusk
-      labelled: {images: data/camvid/dusk/train/images, labels: data/answers/dusk-20}
     dino dusk all:
       <<: *dino_dusk
       labelled: {images: data/camvid/dusk/train/images, labels: data/camvid/dusk/train/labels}
